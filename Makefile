@@ -10,7 +10,7 @@ GUEST := --locked --package lastpage-guest --profile component --target-dir targ
 include wasm.mk
 export LASTPAGE_COMPONENT := $(CURDIR)/target/release/guest/$(WASM_TARGET)/component/lastpage_guest.wasm
 
-.PHONY: demo test lint dist build tools component test-rust test-command test-packages test-install
+.PHONY: quick demo test lint dist build tools component test-rust test-command test-packages test-install
 
 demo: build
 	target/release/lastpage demo
@@ -22,6 +22,12 @@ build: component
 
 component: wasm-toolchain
 	$(WASM_CARGO) rustc $(GUEST) --target $(WASM_TARGET) --crate-type cdylib
+
+# The same command, unoptimized, for trying a change.
+quick: wasm-toolchain
+	$(WASM_CARGO) rustc $(subst component,quick,$(GUEST)) --target $(WASM_TARGET) --crate-type cdylib
+	LASTPAGE_COMPONENT=$(subst /component/,/quick/,$(LASTPAGE_COMPONENT)) cargo build $(CARGO_FLAGS) --package lastpage \
+		--config profile.release.package.lastpage.opt-level=0 --config profile.release.package.lastpage.incremental=true
 
 tools:
 	tests/install-tools

@@ -31,6 +31,11 @@ pub struct Options {
     pub changed_at: Vec<String>,
     pub known_changes: Option<String>,
     pub compare: Option<Vec<String>>,
+
+    pub max_requests: Option<u64>,
+
+    pub only: Vec<String>,
+    pub base_url: Option<String>,
 }
 
 impl Options {

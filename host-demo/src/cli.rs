@@ -1,5 +1,6 @@
 //! The commands and their flags.
 
+use crate::commands::{completions, doctor, init};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 
@@ -20,6 +21,10 @@ pub struct Cli {
 pub enum Command {
     /// See the main job on a built-in API, with no set-up
     Demo,
+    /// Write a source file for a live URL, or one for each list in an OpenAPI description
+    Init(init::Init),
+    /// Test sources against their live APIs: would they work on the second page?
+    Doctor(doctor::Doctor),
     /// Write every record as JSON Lines, then say whether that was all of them
     #[command(after_help = "Examples:
   lastpage collect tickets.toml --out tickets.jsonl --report report.json
@@ -42,6 +47,10 @@ pub enum Command {
     Mcp(Mcp),
     /// List the built-in providers, or show the keys that one supplies
     Presets { name: Option<String> },
+    /// Print the JSON Schema of source files, for editors
+    Schema,
+    /// Print a shell's completion script
+    Completions(completions::Completions),
 }
 
 #[derive(Args)]

@@ -134,6 +134,18 @@ impl Engine {
     pub fn call_tool(&self, source: &str, options: &str) -> Result<Run> {
         self.call(|guest, store| guest.call_call_tool(store, source, options)).map(Run)
     }
+
+    pub fn init(&self, source: &str, options: &str) -> Result<Run> {
+        self.call(|guest, store| guest.call_init(store, source, options)).map(Run)
+    }
+
+    pub fn init_openapi(&self, document: &str, options: &str) -> Result<String> {
+        Ok(self.call(|guest, store| guest.call_init_openapi(store, document, options))?.0)
+    }
+
+    pub fn doctor(&self, source: &str, options: &str) -> Result<Run> {
+        self.call(|guest, store| guest.call_doctor(store, source, options)).map(Run)
+    }
 }
 
 struct Instance {

@@ -49,6 +49,10 @@ fn run(command: Command, log: &Log) -> anyhow::Result<Exit> {
         Command::Verify(arguments) => commands::verify::run(&engine, log, &arguments),
         Command::CheckAnswer(arguments) => commands::check_answer::run(&engine, log, &arguments),
         Command::Presets { name } => commands::presets::run(&engine, name.as_deref()),
+        Command::Init(arguments) => commands::init::run(&engine, log, &arguments),
+        Command::Doctor(arguments) => commands::doctor::run(&engine, log, &arguments),
+        Command::Schema => commands::schema::run(),
+        Command::Completions(arguments) => commands::completions::run(&arguments),
         Command::Mcp(arguments) => mcp::run(engine, log, &arguments),
     }
 }

@@ -58,6 +58,18 @@ impl wit::Guest for Engine {
     fn presets() -> String {
         crate::presets()
     }
+
+    fn init(source: String, options: String) -> Result<wit::Run, wit::Error> {
+        export_run(crate::init(Box::new(Wasi), &source, &options))
+    }
+
+    fn init_openapi(document: String, options: String) -> Result<String, wit::Error> {
+        Ok(crate::init_openapi(&document, &options)?)
+    }
+
+    fn doctor(source: String, options: String) -> Result<wit::Run, wit::Error> {
+        export_run(crate::doctor(Box::new(Wasi), &source, &options))
+    }
 }
 
 impl wit::GuestRun for Run {

@@ -2,8 +2,13 @@
 
 pub mod check_answer;
 pub mod collect;
+pub mod completions;
+pub mod doctor;
+pub mod init;
+mod openapi;
 pub mod presets;
 pub mod scan;
+pub mod schema;
 pub mod verify;
 
 use crate::cli::Walk;
