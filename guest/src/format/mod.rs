@@ -6,6 +6,7 @@ pub mod json;
 pub mod link;
 pub mod path;
 pub mod time;
+pub mod toml;
 pub mod xml;
 
 use crate::prelude::*;
