@@ -20,7 +20,7 @@ mod collect;
 mod describe;
 mod doctor;
 mod error;
-mod format;
+pub mod format;
 mod init;
 mod openapi;
 mod options;
