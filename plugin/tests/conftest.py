@@ -1,9 +1,7 @@
-from contextlib import ExitStack, closing
-
 import pytest
 
 from runtime import DIST, Plugin
-from support.scripted import ScriptedApi
+from support.fixtures import serve  # noqa: F401 - a fixture
 
 
 @pytest.fixture(scope="session")
@@ -19,9 +17,3 @@ def plugin(wasm, tmp_path):
         return Plugin(wasm, tmp_path / "stderr", {"LASTPAGE_SOURCE_THINGS": source} | variables)
 
     return configure
-
-
-@pytest.fixture
-def serve():
-    with ExitStack() as started:
-        yield lambda script: started.enter_context(closing(ScriptedApi(script)))

@@ -52,7 +52,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def serve(self):
         api = self.server
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.read_body()
         headers = {name.lower(): value for name, value in self.headers.items()}
         with api.lock:
             api.connections.add(self.client_address)
@@ -63,6 +63,14 @@ class Handler(BaseHTTPRequestHandler):
             self.send(answer if isinstance(answer, Answer) else Answer(answer))
 
     do_GET = do_POST = do_DELETE = serve
+
+    def read_body(self):
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = b""
+        while chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]:
+            body += chunk
+        return body
 
     def send(self, answer):
         body = answer.encoded()

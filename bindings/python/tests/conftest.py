@@ -5,7 +5,7 @@ import os
 import pytest
 
 from support.command import Lastpage
-from support.scripted import ScriptedApi
+from support.fixtures import serve  # noqa: F401 - a fixture
 
 # Set before any framework is imported.
 os.environ.update(
@@ -34,16 +34,3 @@ def environment(monkeypatch, tmp_path):
 def command(tmp_path):
     """The `lastpage` command, with the same LASTPAGE_HOME as the package."""
     return Lastpage(tmp_path)
-
-
-@pytest.fixture
-def serve():
-    started = []
-
-    def start(script, tls=None):
-        started.append(ScriptedApi(script, tls))
-        return started[-1]
-
-    yield start
-    for api in started:
-        api.close()
