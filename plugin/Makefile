@@ -40,6 +40,7 @@ lint: wasm-toolchain
 
 test: dist
 	./install-tools venv oras registry
+	$(MAKE) -C ../bindings/js tools
 	LASTPAGE_DIST="$(DIST)" "$(VENV)/pytest" -q tests
 
 $(COMPONENT):
