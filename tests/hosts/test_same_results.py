@@ -3,18 +3,23 @@
 import itertools
 import json
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 
 from presets.corpus import cases
 from support.collections import OFFSET, cursor_pages, position_pages, source, things, up_to
-from support.command import BINARY, ROOT
+from support.command import BINARY, ROOT, Lastpage
 
 PYTHON = str(ROOT / ".tools/python/bin/python")
 HOSTS = {
     "rust": [BINARY],
     "python": [PYTHON, ROOT / "bindings/python/examples/collect.py"],
     "js": ["node", ROOT / "bindings/js/examples/collect.mjs"],
+}
+COLLECTORS = {
+    "python": [PYTHON, ROOT / "tests/hosts/collect_each.py"],
+    "js": ["node", ROOT / "tests/hosts/collect_each.mjs"],
 }
 TOOL_CALLERS = {
     "python": [PYTHON, ROOT / "tests/hosts/call_sealed.py"],
@@ -28,13 +33,16 @@ ENV = {
 }
 
 
-def sample():
-    """Of each preset, the first case with each verdict. A process for every case takes minutes."""
-    chosen = {}
-    for case in cases():
-        if "max_seconds" not in case.limits:
-            chosen.setdefault((case.preset, case.reason), case)
-    return chosen.values()
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    """One process for each package, since starting one takes longer than most walks do."""
+    env = Lastpage(tmp_path_factory.mktemp("packages")).environment(ENV)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with ExitStack() as started:
+        yield {
+            host: started.enter_context(subprocess.Popen(argv, env=env, **pipes))
+            for host, argv in COLLECTORS.items()
+        }
 
 
 def run(lastpage, *argv):
@@ -57,19 +65,34 @@ def collect(lastpage, host, spec, *flags):
     return done, json.loads((lastpage.folder / "report.json").read_text())
 
 
-@pytest.mark.parametrize("case", sample(), ids=str)
-def test_the_corpus_gives_the_same_records_and_reports(lastpage, case):
-    flags = ["--max-pages", case.limits["max_pages"]] if case.limits else []
+def walk(lastpage, packages, host, spec, limits):
+    """Gives the records as text, and the report."""
+    pages, seconds = limits.get("max_pages"), limits.get("max_seconds")
+    if host == "rust":
+        flags = ["--max-pages", pages] if pages else []
+        flags += ["--max-time", f"{seconds}s"] if seconds else []
+        done, report = collect(lastpage, host, spec, *flags)
+        return done.stdout.split("\n")[:-1], report
+    asked = [str(lastpage.source(spec)), pages, seconds and f"{seconds}s"]
+    print(json.dumps(asked), file=packages[host].stdin, flush=True)
+    return json.loads(packages[host].stdout.readline())
+
+
+def comparable(lines, report, api):
+    """Each host has had a server on another port, at another time."""
+    del report["scope"]["started_at"], report["scope"]["finished_at"]
+    del report["evidence"]["source_digest"]
+    return json.loads(json.dumps([lines, report]).replace(api.url, "ORIGIN"))
+
+
+@pytest.mark.parametrize("case", cases(), ids=str)
+def test_the_corpus_gives_the_same_records_and_reports(lastpage, packages, case):
     outcomes = []
     for host in HOSTS:
         with case.serve() as served:
-            done, report = collect(lastpage, host, served.source, *flags)
-        served.check([json.loads(line) for line in done.stdout.split("\n") if line], report)
-        # Each host has had a server on another port, at another time.
-        del report["scope"]["started_at"], report["scope"]["finished_at"]
-        del report["evidence"]["source_digest"]
-        outcome = json.dumps([done.returncode, done.stdout, report], sort_keys=True)
-        outcomes.append(outcome.replace(served.api.url, "ORIGIN"))
+            lines, report = walk(lastpage, packages, host, served.source, case.limits)
+        served.check(list(map(json.loads, lines)), report)
+        outcomes.append(comparable(lines, report, served.api))
     assert outcomes == [outcomes[0]] * len(HOSTS)
 
 
