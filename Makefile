@@ -66,6 +66,6 @@ test-packages: dist tools
 	$(MAKE) -C bindings/js test
 	$(VENV)/pytest -q -n 2 tests/hosts/test_same_results.py
 
-# Builds every dependency again, outside the workspace, so it is not part of `make test`.
+# Alone, the command enables fewer features, so wasmtime is built again. That is too slow for `make test`.
 test-install: dist tools
 	env -u LASTPAGE_COMPONENT $(VENV)/pytest -q tests/hosts/test_cargo_install.py
