@@ -25,6 +25,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut config = wasmtime::Config::new();
     // Naming the target keeps this machine's CPU features out of the code.
     config.target(&env::var("TARGET")?)?;
+    config.epoch_interruption(true);
     if env::var("OPT_LEVEL")? == "0" {
         config.cranelift_opt_level(wasmtime::OptLevel::None);
         config.cranelift_regalloc_algorithm(wasmtime::RegallocAlgorithm::SinglePass);

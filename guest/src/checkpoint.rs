@@ -9,14 +9,13 @@ use crate::run::Io;
 use crate::seal::{Seal, Unopened, digest};
 use crate::source::Query;
 use crate::walk::{Ledger, State, Walk};
-use alloc::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 /// What a collection holds beside its walk.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Output {
     pub delivered: u64,
-    /// JSON Lines that have been read, but that a record limit held back.
+    /// JSON Lines that have been read, but that a record limit held back; or a scan's tally.
     pub pending: String,
 }
 
@@ -32,6 +31,8 @@ pub struct Checkpoint {
     seal: Seal,
     query: String,
     frames: u64,
+    /// Ledger rows for the next frame.
+    pub unsaved: Vec<u8>,
 }
 
 fn frame_key(number: u64) -> String {
@@ -40,15 +41,17 @@ fn frame_key(number: u64) -> String {
 
 impl Checkpoint {
     pub fn new(query: &Query, options: &Options) -> Result<Self, Error> {
-        let query = digest(&to_json(&(&query.source_digest, &query.arguments, &options.caller)));
-        Ok(Self { seal: Seal::new(options)?, query, frames: 0 })
+        let query = to_json(&(&query.source_digest, &query.arguments, &options.caller));
+        let query = digest(&(query + options.share.as_deref().unwrap_or("")));
+        Ok(Self { seal: Seal::new(options)?, query, frames: 0, unsaved: Vec::new() })
     }
 
     fn key(&self) -> String {
         frame_key(self.frames)
     }
 
-    pub async fn load(&mut self, io: &Io, query: &Rc<Query>) -> Result<Option<(Walk, Output)>, Error> {
+    /// Puts `walk` where the checkpoint left it, if there is one.
+    pub async fn load(&mut self, io: &Io, walk: &mut Walk) -> Result<Option<Output>, Error> {
         let refuse = |why: &str| Error::new("bad_checkpoint", format!("The checkpoint {why}."));
         let (mut ledger, mut last) = (Ledger::default(), None);
         while let Some(sealed) = io.load(self.key()).await? {
@@ -71,14 +74,16 @@ impl Checkpoint {
         if head.query != self.query {
             return Err(refuse("belongs to another source, other arguments or another caller"));
         }
-        let mut walk = Walk::resume(query.clone(), head.state, ledger);
+        *walk = Walk::resume(walk.query.clone(), head.state, ledger);
         walk.reopen();
-        Ok(Some((walk, head.output)))
+        Ok(Some(head.output))
     }
 
     pub async fn save(&mut self, io: &Io, walk: &mut Walk, output: &Output) -> Result<(), Error> {
         let head = to_json(&Head { query: self.query.clone(), state: &walk.state, output });
-        let frame = [head.as_bytes(), b"\n", &walk.ledger.take_changes()].concat();
+        let frame =
+            [head.as_bytes(), b"\n", &core::mem::take(&mut self.unsaved), &walk.ledger.take_changes()]
+                .concat();
         io.store(self.key(), self.seal.close(io, &self.key(), &frame), None).await?;
         self.frames += 1;
         Ok(())

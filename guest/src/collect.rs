@@ -8,6 +8,8 @@ use crate::options::Options;
 use crate::prelude::*;
 use crate::report::{Reason, Report};
 use crate::run::{Event, Io, Platform, Run, Step};
+use crate::seal::Seal;
+use crate::share;
 use crate::source::{Query, Source};
 use crate::walk::{Limits, Novelty, Walk};
 use alloc::rc::Rc;
@@ -16,9 +18,20 @@ pub fn collect(platform: Box<dyn Platform>, source: &str, options: &str) -> Resu
     let options = Options::parse(options)?;
     let query = bind(source, &options)?;
     let checkpoint = options.checkpoint.then(|| Checkpoint::new(&query, &options)).transpose()?;
-    Ok(Run::new(platform, |io| async move {
+    let share =
+        options.share.as_ref().map(|text| Seal::new(&options).and(share::parse(text, &query))).transpose()?;
+    Ok(Run::new(platform, move |io| async move {
         let emit = async |lines| !matches!(io.ask(Step::Emit(lines)).await, Event::Failed { .. });
-        Ok(to_json(&drain(&io, query, &options, checkpoint, emit).await?))
+        let mut walk = share.map_or_else(
+            || Walk::start(query.clone(), &io),
+            |share| Walk::start_share(query.clone(), &io, share),
+        );
+        let (report, stopped) = drain(&io, &mut walk, &options, checkpoint, emit).await?;
+        if share.is_some() {
+            share::result(&io, &options, &walk, &report, stopped)
+        } else {
+            Ok(to_json(&report))
+        }
     }))
 }
 
@@ -29,19 +42,25 @@ pub(crate) fn bind(source: &str, options: &Options) -> Result<Rc<Query>, Error> 
 }
 
 /// Runs a walk until it ends or must stop, handing `emit` its records as JSON Lines.
-/// `emit` says whether it delivered them.
+/// `emit` says whether it delivered them. Gives the report, and why the walk stopped if it did.
 pub(crate) async fn drain(
     io: &Io,
-    query: Rc<Query>,
+    walk: &mut Walk,
     options: &Options,
     mut checkpoint: Option<Checkpoint>,
     mut emit: impl AsyncFnMut(String) -> bool,
-) -> Result<Report, Error> {
-    let saved = match &mut checkpoint {
-        Some(checkpoint) => checkpoint.load(io, &query).await?,
-        None => None,
+) -> Result<(Report, Option<Reason>), Error> {
+    if let Some(progress) = &options.aborted {
+        let count = |name: &str| progress.get(name).and_then(serde_json::Value::as_u64).unwrap_or(0);
+        let counts = &mut walk.state.evidence.counts;
+        (counts.pages, counts.requests) = (count("pages"), count("requests"));
+        let stopped = Some(Reason::EngineFailed);
+        return Ok((walk.report(io, stopped, count("records")), stopped));
+    }
+    let mut output = match &mut checkpoint {
+        Some(checkpoint) => checkpoint.load(io, walk).await?.unwrap_or_default(),
+        None => Output::default(),
     };
-    let (mut walk, mut output) = saved.unwrap_or_else(|| (Walk::start(query, io), Output::default()));
     // Limits bound this run, so that a resumed walk goes on as far again.
     let mut limits = Limits::new(options, io);
     limits.pages = limits.pages.saturating_add(walk.evidence().counts.pages);
@@ -56,7 +75,7 @@ pub(crate) async fn drain(
             break;
         }
         if let Some(checkpoint) = &mut checkpoint {
-            checkpoint.save(io, &mut walk, &output).await?;
+            checkpoint.save(io, walk, &output).await?;
         }
         if !output.pending.is_empty() || output.delivered >= limits.records && walk.has_work_left() {
             stopped = Some(Reason::RecordLimit);
@@ -75,7 +94,7 @@ pub(crate) async fn drain(
     if checkpoint.is_none() {
         walk.close(io).await;
     }
-    Ok(walk.report(io, stopped, output.delivered))
+    Ok((walk.report(io, stopped, output.delivered), stopped))
 }
 
 impl Output {

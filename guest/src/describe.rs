@@ -17,6 +17,8 @@ struct Description<'a> {
     ca_file: &'a Option<String>,
     rollout: Rollout,
     tools: [crate::tool::Definition; 2],
+    /// A header or parameter that seems to hold a credential, which a host must then not store.
+    written_secret: Option<String>,
     /// The source's keys over its preset's.
     resolved: &'a Table,
 }
@@ -32,6 +34,7 @@ pub fn describe(source: &str, options: &str) -> Result<String, Error> {
         ca_file: &source.spec.ca_file,
         rollout: source.rollout,
         tools: crate::tool::definitions(&query),
+        written_secret: source.written_secret(),
         resolved: &query.keys,
     }))
 }

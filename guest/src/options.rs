@@ -17,7 +17,10 @@ pub struct Options {
     pub max_time: Option<Duration>,
     pub key: Option<String>,
     pub caller: String,
+    pub aborted: Option<Table>,
     pub checkpoint: bool,
+    pub share: Option<String>,
+    pub outcomes: Vec<Option<String>>,
 
     pub tool: Option<String>,
     pub turn: Option<String>,
@@ -25,6 +28,8 @@ pub struct Options {
     pub call_time: Option<Duration>,
     pub sealed_cursors: bool,
     pub text_values: bool,
+    pub background: bool,
+    pub job: Option<String>,
 
     pub manifest_id: Vec<String>,
     pub exported_at: Option<String>,

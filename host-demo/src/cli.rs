@@ -1,6 +1,6 @@
 //! The commands and their flags.
 
-use crate::commands::{completions, doctor, init};
+use crate::commands::{completions, doctor, init, jobs};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 
@@ -13,6 +13,17 @@ const EXIT_CODES: &str = "Exit codes: 0 complete or clean, 3 incomplete, 4 a che
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+    /// The most memory that the component may use for one run
+    #[arg(
+        long,
+        global = true,
+        env = "LASTPAGE_MAX_MEMORY",
+        value_name = "MIB",
+        default_value_t = 3072,
+        help_heading = "Limits"
+    )]
+    #[arg(value_parser = clap::value_parser!(u16).range(8..=4096))]
+    pub max_memory: u16,
     #[command(flatten)]
     pub log: Logging,
 }
@@ -43,6 +54,9 @@ pub enum Command {
     Verify(Verify),
     /// Check whether a draft answer claims more than a report supports
     CheckAnswer(CheckAnswer),
+    /// Run walks in the background, and through crashes
+    #[command(subcommand)]
+    Jobs(jobs::Jobs),
     /// Serve each source as two agent tools, over MCP
     Mcp(Mcp),
     /// List the built-in providers, or show the keys that one supplies
@@ -178,9 +192,9 @@ pub struct Walk {
     /// Stop after this many records [default: 10000000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), help_heading = "Limits")]
     pub max_records: Option<u64>,
-    /// Stop after this long, such as 30s or 5m
-    #[arg(long, value_name = "TIME", default_value = "1h", help_heading = "Limits")]
-    pub max_time: String,
+    /// Stop after this long, such as 30s or 5m [default: 1h; for a job, 7d]
+    #[arg(long, value_name = "TIME", help_heading = "Limits")]
+    pub max_time: Option<String>,
     #[command(flatten)]
     pub keys: Keys,
 }

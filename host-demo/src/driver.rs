@@ -1,16 +1,15 @@
 //! The one loop that carries out the component's steps, for every operation.
 
+pub use crate::fetches::Canceller;
+
+use crate::fetches::Fetches;
 use crate::http::Client;
 use crate::log::Log;
 use crate::trace::Trace;
 use anyhow::Result;
-use lastpage::{Entry, Error, Event, Item, Request, Run, Step};
+use lastpage::{Entry, Error, Event, Item, Run, Step};
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::time::{Duration, Instant};
-
-/// A fetch times itself out. This covers what it cannot, such as a token command that hangs.
-const GRACE: Duration = Duration::from_millis(500);
+use std::time::Duration;
 
 /// Where a run's records and state go.
 pub trait Outlet {
@@ -26,7 +25,7 @@ pub trait Outlet {
         anyhow::bail!("this operation has no store")
     }
 
-    fn progress(&mut self, _entry: &Entry) {}
+    fn log(&mut self, _entry: &Entry) {}
 
     /// The run is about to wait on the network, so nothing should stay locked.
     fn release(&mut self) {}
@@ -35,67 +34,71 @@ pub trait Outlet {
 /// For runs that only give a result.
 impl Outlet for () {}
 
-enum Wake {
-    Cancel,
-    Fetched(u64, Event),
-}
-
-#[derive(Clone)]
-pub struct Canceller(Sender<Wake>);
-
-impl Canceller {
-    pub fn cancel(&self) {
-        // A run that has ended has nothing to cancel.
-        let _ = self.0.send(Wake::Cancel);
-    }
-}
-
 pub struct Driver {
-    client: Arc<Client>,
+    fetches: Fetches,
     log: Log,
     pub trace: Trace,
-    wake: (Sender<Wake>, Receiver<Wake>),
-    fetches: u64,
     /// Why the outlet last failed.
     pub outlet_failure: Option<anyhow::Error>,
+    /// The fields of the last `progress` entry, and of the last whose records were delivered.
+    progress: [String; 2],
 }
 
 impl Driver {
     pub fn new(client: Arc<Client>, log: &Log) -> Self {
-        Self {
-            client,
-            log: log.clone(),
-            trace: Trace::default(),
-            wake: channel(),
-            fetches: 0,
-            outlet_failure: None,
-        }
+        let (trace, outlet_failure, progress) = Default::default();
+        Self { fetches: Fetches::new(client, log), log: log.clone(), trace, outlet_failure, progress }
     }
 
     pub fn canceller(&self) -> Canceller {
-        Canceller(self.wake.0.clone())
+        self.fetches.canceller.clone()
     }
 
-    /// Gives the run's result, as JSON.
+    /// Gives the run's result, as JSON. After a trap, a new instance gives an incomplete one.
     pub fn drive(&mut self, mut run: Run, outlet: &mut impl Outlet) -> Result<String> {
-        let mut event = Event::Proceed;
+        self.progress = Default::default();
+        let result = self.carry_out(&mut run, outlet);
+        self.fetches.give_up();
+        result.or_else(|trap| {
+            let Some(mut successor) = run.abort(&self.progress[1]) else { return Err(trap) };
+            self.log.warn(&format!("{trap:#}"));
+            self.carry_out(&mut successor, outlet)
+        })
+    }
+
+    fn carry_out(&mut self, run: &mut Run, outlet: &mut impl Outlet) -> Result<String> {
+        let mut event = self.fetches.proceed();
         loop {
             let outcome = match run.advance(&event)? {
                 Step::Done(result) => return Ok(result),
                 Step::Fetch(request) => {
                     outlet.release();
-                    Ok(self.fetch(request))
+                    let event = self.fetches.proceed();
+                    if matches!(event, Event::Proceed) {
+                        self.fetches.start(run.defer()?, request, &self.trace);
+                    }
+                    Ok(event)
                 }
-                Step::Wait(milliseconds) => Ok(self.pause(Duration::from_millis(milliseconds))),
-                Step::Emit(lines) => outlet.emit(&lines).map(|()| self.pause(Duration::ZERO)),
+                Step::Wait(milliseconds) => {
+                    outlet.release();
+                    if let Some((fetch, outcome)) = self.fetches.wait(Duration::from_millis(milliseconds)) {
+                        run.settle(fetch, &outcome)?;
+                    }
+                    Ok(self.fetches.proceed())
+                }
+                Step::Emit(lines) => outlet.emit(&lines).map(|()| {
+                    self.progress[1] = self.progress[0].clone();
+                    self.fetches.proceed()
+                }),
                 Step::Load(key) => outlet.load(&key).map(Event::Loaded),
                 Step::Store(item) => outlet.store(&item).map(|()| Event::Proceed),
                 Step::Log(entry) => {
-                    if entry.level == "progress" {
-                        outlet.progress(&entry);
-                    }
+                    outlet.log(&entry);
                     self.log.entry(&entry);
-                    Ok(self.pause(Duration::ZERO))
+                    if entry.level == "progress" {
+                        self.progress[0] = entry.fields;
+                    }
+                    Ok(self.fetches.proceed())
                 }
             };
             event = outcome.unwrap_or_else(|error| {
@@ -103,38 +106,6 @@ impl Driver {
                 self.outlet_failure = Some(error);
                 Event::Failed(Error { code: "outlet".into(), message })
             });
-        }
-    }
-
-    /// Fetches on another thread, so that a cancel need not wait for a slow server.
-    fn fetch(&mut self, request: Request) -> Event {
-        self.fetches += 1;
-        let (client, wake, number) = (self.client.clone(), self.wake.0.clone(), self.fetches);
-        let (started, patience) = (Instant::now(), Duration::from_millis(request.timeout_ms) + GRACE);
-        let span = self.trace.fetch(&request.method, client.origin());
-        let summary = format!("{} {}", request.method, request.url);
-        std::thread::spawn(move || wake.send(Wake::Fetched(number, client.fetch(request))).ok());
-        let timed_out =
-            || Event::Failed(Error { code: "timeout".into(), message: "the request timed out".into() });
-        let event = self.wait(patience, Some(number)).unwrap_or_else(timed_out);
-        span.end(&event);
-        self.log.fetched(&summary, &event, started.elapsed());
-        event
-    }
-
-    fn pause(&self, time: Duration) -> Event {
-        self.wait(time, None).unwrap_or(Event::Proceed)
-    }
-
-    /// Waits for a cancel or for this fetch. An earlier fetch, long given up, may end meanwhile.
-    fn wait(&self, time: Duration, fetch: Option<u64>) -> Option<Event> {
-        let started = Instant::now();
-        loop {
-            match self.wake.1.recv_timeout(time.saturating_sub(started.elapsed())).ok()? {
-                Wake::Cancel => return Some(Event::Cancel),
-                Wake::Fetched(number, event) if Some(number) == fetch => return Some(event),
-                Wake::Fetched(..) => {}
-            }
         }
     }
 }

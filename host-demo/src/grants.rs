@@ -46,6 +46,12 @@ impl Grants {
         }
         Ok(file)
     }
+
+    /// The local user has no name. A caller who is not listed has no grants.
+    pub fn of(&self, caller: &str) -> &[Grant] {
+        let listed = self.callers.get(caller).map_or(&[][..], |caller| &caller.grants);
+        if caller.is_empty() { &self.grants } else { listed }
+    }
 }
 
 /// In the form that the component gives a source's origin.

@@ -3,7 +3,8 @@
 
 #![doc(hidden)]
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use wasmtime::component::{Component, ComponentType, Linker, Lower, ResourceAny};
@@ -13,11 +14,25 @@ mod bindings {
     wasmtime::component::bindgen!({ path: "wit", world: "lastpage" });
 }
 
-use bindings::exports::lastpage::paging::engine::Guest;
 pub use bindings::exports::lastpage::paging::engine::{Entry, Error, Event, Item, Request, Response, Step};
+use bindings::exports::lastpage::paging::engine::{Guest, GuestRun};
 
 static COMPILED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/lastpage.cwasm"));
-const MOST_MEMORY: usize = 3 << 30;
+const TICK: Duration = Duration::from_millis(250);
+
+/// What one run of the component may use.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    pub memory_bytes: usize,
+    /// Of computing between two steps.
+    pub step_time: Duration,
+}
+
+impl Default for Bounds {
+    fn default() -> Self {
+        Self { memory_bytes: 3 << 30, step_time: Duration::from_secs(120) }
+    }
+}
 
 /// The time as the component sees it.
 pub trait Clock: Send + Sync {
@@ -53,6 +68,7 @@ struct Surroundings {
 pub struct Engine {
     linked: bindings::LastpagePre<Surroundings>,
     clock: Arc<dyn Clock>,
+    bounds: Bounds,
 }
 
 impl Engine {
@@ -61,7 +77,13 @@ impl Engine {
     }
 
     fn link() -> wasmtime::Result<Self> {
-        let engine = wasmtime::Engine::default();
+        let engine = wasmtime::Engine::new(wasmtime::Config::new().epoch_interruption(true))?;
+        let ticking = engine.weak();
+        std::thread::spawn(move || {
+            while ticking.upgrade().inspect(wasmtime::Engine::increment_epoch).is_some() {
+                std::thread::sleep(TICK);
+            }
+        });
         // SAFETY: build.rs made these bytes with this version of wasmtime.
         let component = unsafe { Component::deserialize(&engine, COMPILED)? };
         let mut linker = Linker::new(&engine);
@@ -84,11 +106,19 @@ impl Engine {
             },
         )?;
         let linked = bindings::LastpagePre::new(linker.instantiate_pre(&component)?)?;
-        Ok(Self { linked, clock: Arc::new(SystemClock(Instant::now())) })
+        Ok(Self { linked, clock: Arc::new(SystemClock(Instant::now())), bounds: Bounds::default() })
     }
 
     pub fn with_clock(&self, clock: Arc<dyn Clock>) -> Self {
-        Self { linked: self.linked.clone(), clock }
+        Self { clock, ..self.clone() }
+    }
+
+    pub fn with_bounds(self, bounds: Bounds) -> Self {
+        Self { bounds, ..self }
+    }
+
+    fn allow_a_step(&self, store: &mut Store<Surroundings>) {
+        store.set_epoch_deadline(self.bounds.step_time.div_duration_f64(TICK) as u64 + 1);
     }
 
     /// The interfaces that the component imports.
@@ -102,13 +132,27 @@ impl Engine {
         &self,
         function: impl FnOnce(&Guest, &mut Store<Surroundings>) -> wasmtime::Result<Result<T, Error>>,
     ) -> Result<(T, Instance)> {
-        let limits = StoreLimitsBuilder::new().memory_size(MOST_MEMORY).build();
+        let limits = StoreLimitsBuilder::new()
+            .memory_size(self.bounds.memory_bytes)
+            .trap_on_grow_failure(true)
+            .build();
         let mut store = Store::new(self.linked.engine(), Surroundings { clock: self.clock.clone(), limits });
         store.limiter(|surroundings| &mut surroundings.limits);
+        self.allow_a_step(&mut store);
         let exports = self.linked.instantiate(&mut store).map_err(fault)?;
         let value =
             function(exports.lastpage_paging_engine(), &mut store).map_err(fault)?.map_err(Refusal::from)?;
         Ok((value, Instance { store, exports }))
+    }
+
+    fn start(&self, start: impl FnOnce(&Guest, &mut Store<Surroundings>) -> Started) -> Result<Run> {
+        let (handle, instance) = self.call(start)?;
+        Ok(Run { engine: self.clone(), handle, instance, start: None })
+    }
+
+    fn start_abortable(&self, start: Starter, options: &str) -> Result<Run> {
+        let run = self.start(|guest, store| start(guest, store, options))?;
+        Ok(Run { start: Some((start, options.into())), ..run })
     }
 
     pub fn describe(&self, source: &str, options: &str) -> Result<String> {
@@ -124,19 +168,39 @@ impl Engine {
     }
 
     pub fn collect(&self, source: &str, options: &str) -> Result<Run> {
-        self.call(|guest, store| guest.call_collect(store, source, options)).map(Run)
+        let source = source.to_owned();
+        self.start_abortable(
+            Arc::new(move |guest, store, options| guest.call_collect(store, &source, options)),
+            options,
+        )
+    }
+
+    pub fn plan(&self, source: &str, options: &str) -> Result<String> {
+        Ok(self.call(|guest, store| guest.call_plan(store, source, options))?.0)
+    }
+
+    pub fn merge(&self, source: &str, options: &str) -> Result<Run> {
+        self.start(|guest, store| guest.call_merge(store, source, options))
     }
 
     pub fn verify(&self, source: &str, manifest: &str, options: &str) -> Result<Run> {
-        self.call(|guest, store| guest.call_verify(store, source, manifest, options)).map(Run)
+        let (source, manifest) = (source.to_owned(), manifest.to_owned());
+        self.start_abortable(
+            Arc::new(move |guest, store, options| guest.call_verify(store, &source, &manifest, options)),
+            options,
+        )
     }
 
     pub fn call_tool(&self, source: &str, options: &str) -> Result<Run> {
-        self.call(|guest, store| guest.call_call_tool(store, source, options)).map(Run)
+        let source = source.to_owned();
+        self.start_abortable(
+            Arc::new(move |guest, store, options| guest.call_call_tool(store, &source, options)),
+            options,
+        )
     }
 
     pub fn init(&self, source: &str, options: &str) -> Result<Run> {
-        self.call(|guest, store| guest.call_init(store, source, options)).map(Run)
+        self.start(|guest, store| guest.call_init(store, source, options))
     }
 
     pub fn init_openapi(&self, document: &str, options: &str) -> Result<String> {
@@ -144,7 +208,7 @@ impl Engine {
     }
 
     pub fn doctor(&self, source: &str, options: &str) -> Result<Run> {
-        self.call(|guest, store| guest.call_doctor(store, source, options)).map(Run)
+        self.start(|guest, store| guest.call_doctor(store, source, options))
     }
 }
 
@@ -153,17 +217,58 @@ struct Instance {
     exports: bindings::Lastpage,
 }
 
-pub struct Run((ResourceAny, Instance));
+type Started = wasmtime::Result<Result<ResourceAny, Error>>;
+/// Starts one operation, with these options.
+type Starter = Arc<dyn Fn(&Guest, &mut Store<Surroundings>, &str) -> Started + Send + Sync>;
+
+pub struct Run {
+    engine: Engine,
+    handle: ResourceAny,
+    instance: Instance,
+    /// How it was started, if it can give a result after a trap.
+    start: Option<(Starter, String)>,
+}
 
 impl Run {
+    fn call<T>(
+        &mut self,
+        method: impl FnOnce(GuestRun, &mut Store<Surroundings>, ResourceAny) -> wasmtime::Result<T>,
+    ) -> Result<T> {
+        let Instance { store, exports } = &mut self.instance;
+        self.engine.allow_a_step(store);
+        method(exports.lastpage_paging_engine().run(), store, self.handle).map_err(fault)
+    }
+
     pub fn advance(&mut self, event: &Event) -> Result<Step> {
-        let (handle, Instance { store, exports }) = &mut self.0;
-        exports.lastpage_paging_engine().run().call_advance(store, *handle, event).map_err(fault)
+        self.call(|run, store, handle| run.call_advance(store, handle, event))
+    }
+
+    pub fn defer(&mut self) -> Result<u32> {
+        self.call(|run, store, handle| run.call_defer(store, handle))
+    }
+
+    pub fn settle(&mut self, fetch: u32, event: &Event) -> Result<()> {
+        self.call(|run, store, handle| run.call_settle(store, handle, fetch, event))
+    }
+
+    /// After a trap: a run that only reports it. `progress` is the fields of a `progress` entry.
+    pub fn abort(self, progress: &str) -> Option<Self> {
+        drop(self.instance);
+        let (start, options) = self.start?;
+        let mut options: Value = serde_json::from_str(&options).ok()?;
+        options["aborted"] = serde_json::from_str(progress).unwrap_or(json!({}));
+        self.engine.start(|guest, store| start(guest, store, &options.to_string())).ok()
     }
 }
 
 fn fault(error: wasmtime::Error) -> anyhow::Error {
-    anyhow::anyhow!("the component failed: {}", error.root_cause())
+    match (error.downcast_ref(), error.root_cause().to_string()) {
+        (Some(wasmtime::Trap::Interrupt), _) => anyhow!("the component took too long over one step"),
+        (_, cause) if cause.contains("growing memory") => {
+            anyhow!("the component needs more memory than --max-memory allows")
+        }
+        (_, cause) => anyhow!("the component failed: {cause}"),
+    }
 }
 
 /// A mistake of the user's, as opposed to a failure of ours.

@@ -17,6 +17,7 @@ pub struct Log {
 
 /// The fields of a `progress` entry.
 #[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Progress {
     pub records: u64,
     pub requests: u64,

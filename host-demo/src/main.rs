@@ -4,10 +4,12 @@ mod cli;
 mod commands;
 mod demo;
 mod driver;
+mod fetches;
 mod files;
 mod grants;
 mod home;
 mod http;
+mod jobs;
 mod journal;
 mod log;
 mod mcp;
@@ -17,7 +19,7 @@ mod trace;
 
 use clap::Parser;
 use cli::{Cli, Command};
-use lastpage::{Engine, Refusal};
+use lastpage::{Bounds, Engine, Refusal};
 use log::Log;
 use std::process::ExitCode;
 
@@ -32,16 +34,17 @@ pub enum Exit {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let log = Log::new(&cli.log, !matches!(cli.command, Command::Mcp(_) | Command::Demo));
-    let exit = run(cli.command, &log).unwrap_or_else(|error| {
+    let log = Log::new(&cli.log, !matches!(cli.command, Command::Mcp(_) | Command::Jobs(_) | Command::Demo));
+    let exit = run(cli.command, cli.max_memory, &log).unwrap_or_else(|error| {
         log.error(&format!("{error:#}"));
         if error.is::<Refusal>() { Exit::Usage } else { Exit::Failure }
     });
     ExitCode::from(exit as u8)
 }
 
-fn run(command: Command, log: &Log) -> anyhow::Result<Exit> {
-    let engine = Engine::load()?;
+fn run(command: Command, max_memory_mib: u16, log: &Log) -> anyhow::Result<Exit> {
+    let engine = Engine::load()?
+        .with_bounds(Bounds { memory_bytes: usize::from(max_memory_mib) << 20, ..Bounds::default() });
     match command {
         Command::Demo => demo::run(&engine, log),
         Command::Collect(arguments) => commands::collect::run(&engine, log, &arguments),
@@ -53,6 +56,7 @@ fn run(command: Command, log: &Log) -> anyhow::Result<Exit> {
         Command::Doctor(arguments) => commands::doctor::run(&engine, log, &arguments),
         Command::Schema => commands::schema::run(),
         Command::Completions(arguments) => commands::completions::run(&arguments),
+        Command::Jobs(command) => commands::jobs::run(&engine, log, &command),
         Command::Mcp(arguments) => mcp::run(engine, log, &arguments),
     }
 }

@@ -16,7 +16,7 @@ pub struct Source {
     pub about: Description,
     /// The options that every operation on this source takes.
     options: Value,
-    folder: PathBuf,
+    pub folder: PathBuf,
 }
 
 #[derive(Deserialize)]
@@ -27,6 +27,7 @@ pub struct Description {
     ca_file: Option<PathBuf>,
     rollout: String,
     pub tools: Vec<Value>,
+    pub written_secret: Option<String>,
 }
 
 impl Source {

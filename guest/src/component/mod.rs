@@ -43,6 +43,14 @@ impl wit::Guest for Engine {
         export_run(crate::collect(Box::new(Wasi), &source, &options))
     }
 
+    fn plan(source: String, options: String) -> Result<String, wit::Error> {
+        Ok(crate::plan(Box::new(Wasi), &source, &options)?)
+    }
+
+    fn merge(source: String, options: String) -> Result<wit::Run, wit::Error> {
+        export_run(crate::merge(Box::new(Wasi), &source, &options))
+    }
+
     fn verify(source: String, manifest: String, options: String) -> Result<wit::Run, wit::Error> {
         export_run(crate::verify(Box::new(Wasi), &source, &manifest, &options))
     }
@@ -75,6 +83,14 @@ impl wit::Guest for Engine {
 impl wit::GuestRun for Run {
     fn advance(&self, event: wit::Event) -> wit::Step {
         self.0.borrow_mut().advance(event.into()).into()
+    }
+
+    fn defer(&self) -> u32 {
+        self.0.borrow_mut().defer()
+    }
+
+    fn settle(&self, fetch: u32, event: wit::Event) {
+        self.0.borrow_mut().settle(fetch, event.into())
     }
 }
 

@@ -14,6 +14,7 @@ pub enum Reason {
     RecordLimit,
     TimeLimit,
     Cancelled,
+    EngineFailed,
     RequestFailed,
     BadResponse,
     CursorExpired,

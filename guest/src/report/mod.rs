@@ -1,9 +1,11 @@
 //! The report: a verdict, with its scope and its evidence.
 
 mod evidence;
+mod parts;
 mod statement;
 
-pub use evidence::{Check, Counts, Evidence, Reason};
+pub use evidence::{Check, Counts, Evidence, Reason, verdict};
+pub use parts::{Parts, Shortfall};
 
 use crate::format::time::timestamp;
 use crate::prelude::*;
@@ -27,6 +29,8 @@ pub struct Report {
     pub approximate_total: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     bookmark: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parts: Option<Parts>,
     pub evidence: Grounds,
 }
 
@@ -43,8 +47,8 @@ enum Consistency {
 pub struct Scope {
     source: String,
     account: Option<String>,
-    filter: Table,
-    excludes: Vec<String>,
+    pub filter: Table,
+    pub excludes: Vec<String>,
     started_at: String,
     finished_at: String,
 }
@@ -52,7 +56,7 @@ pub struct Scope {
 #[derive(Serialize)]
 pub struct Grounds {
     end: Option<String>,
-    checks: Vec<Check>,
+    pub checks: Vec<Check>,
     pub assumptions: Vec<&'static str>,
     doubts: Vec<Reason>,
     source_digest: String,
@@ -66,9 +70,10 @@ impl Report {
         stopped: Option<Reason>,
         delivered: u64,
         now_ms: u64,
+        describe_parts: &dyn Fn(&mut Self),
     ) -> Self {
         let spec = &query.spec;
-        let reason = evidence::verdict(evidence, spec.kind, stopped);
+        let reason = verdict(evidence, spec.kind, stopped);
         let consistency = match positional {
             _ if evidence.snapshot => Consistency::Snapshot,
             false => Consistency::Cursor,
@@ -106,6 +111,7 @@ impl Report {
             approximate_total: evidence.approximate_total,
             // Starting the next round from the bookmark of a partial one would lose records.
             bookmark: evidence.bookmark.clone().filter(|_| reason == Reason::EndReached),
+            parts: None,
             evidence: Grounds {
                 end: evidence.end.clone(),
                 checks: evidence.checks.iter().copied().collect(),
@@ -117,6 +123,7 @@ impl Report {
                 source_digest: query.source_digest.clone(),
             },
         };
+        describe_parts(&mut report);
         report.statement = statement::write(&report);
         report
     }

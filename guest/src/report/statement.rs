@@ -1,12 +1,13 @@
 //! The verdict in plain words, for people and models: no tokens, URLs or upstream error text.
 
-use super::{Reason, Report};
+use super::{Reason, Report, Shortfall};
 use crate::format::thousands;
 use crate::prelude::*;
 use crate::source::schema::as_text;
 
 const LONGEST_FILTER_VALUE: usize = 60;
 const MOST_FILTERS: usize = 6;
+const MOST_PARTS: usize = 3;
 
 pub fn write(report: &Report) -> String {
     let (count, scope) = (report.counts.distinct, &report.scope);
@@ -26,6 +27,7 @@ pub fn write(report: &Report) -> String {
         Reason::RecordLimit => (" and stopped at the record limit", rest),
         Reason::TimeLimit => (" and stopped at the time limit", rest),
         Reason::Cancelled => (" and was cancelled", rest),
+        Reason::EngineFailed => (", then lastpage itself failed", rest),
         Reason::RequestFailed => (", then a request failed", rest),
         Reason::BadResponse => (", then a response could not be read", rest),
         Reason::CursorExpired => (", then the provider refused to continue", rest),
@@ -41,6 +43,9 @@ pub fn write(report: &Report) -> String {
         Reason::Sample => (" from a sample", "A sample does not show what else exists."),
     };
     let mut statement = format!("Checked {checked}{outcome}. {consequence}");
+    if let Some(parts) = report.parts.as_ref().filter(|_| report.reason != Reason::MorePages) {
+        statement += &incomplete_parts(&parts.shortfall);
+    }
     if !scope.excludes.is_empty() {
         statement += &format!(" Not included: {}.", scope.excludes.join("; "));
     }
@@ -55,6 +60,17 @@ pub fn write(report: &Report) -> String {
         );
     }
     statement
+}
+
+fn incomplete_parts(shortfall: &Shortfall) -> String {
+    let names = shortfall.incomplete.iter().map(|named| named.part.as_str());
+    let shown: Vec<_> = names.filter(|name| !name.contains("://")).take(MOST_PARTS).collect();
+    match (shortfall.incomplete.len() - shown.len()) as u64 + shortfall.unnamed {
+        0 if shown.is_empty() => String::new(),
+        0 => format!(" Incomplete parts: {}.", shown.join("; ")),
+        more if shown.is_empty() => format!(" Incomplete parts: {}.", thousands(more)),
+        more => format!(" Incomplete parts: {}; and {} more.", shown.join("; "), thousands(more)),
+    }
 }
 
 /// The filter's short values. The scope has all of it.

@@ -6,8 +6,11 @@ mod condition;
 mod document;
 mod draft;
 mod merge;
+pub mod parts;
 pub mod schema;
 mod scope;
+pub mod template;
+pub mod windows;
 
 pub use check::RESERVED;
 pub use draft::Draft;
@@ -21,6 +24,7 @@ use crate::format::to_json;
 use crate::options::Options;
 use crate::prelude::*;
 use crate::seal::digest;
+use alloc::rc::Rc;
 use document::{Document, Problem, problem};
 use schema::{Grouping, Method, Place, Rollout, Spec, Table, as_text};
 use serde_json::{Value, json};
@@ -30,9 +34,9 @@ const LONGEST_NAME: usize = 59;
 
 /// The keys that decide which records a walk yields. Saved state is bound to these alone, so that
 /// a new description, credential or retry policy does not void it.
-const DEFINING_KEYS: [&str; 13] = [
+const DEFINING_KEYS: [&str; 15] = [
     "url", "preset", "method", "headers", "query", "body", "records", "id", "revisions", "params", "paging",
-    "prefixes", "variants",
+    "prefixes", "variants", "partitions", "parent",
 ];
 
 /// A source file whose keys are well typed. Binding checks them against each other, once variants apply.
@@ -42,7 +46,9 @@ pub struct Source {
     pub rollout: Rollout,
     pub origin: String,
     pub digest: String,
-    document: Document,
+    document: Rc<Document>,
+    /// The keys of the file, or of one of its parts.
+    own: Table,
     preset: Table,
 }
 
@@ -61,6 +67,8 @@ pub struct Query {
     pub paging_is_from_preset: bool,
     /// The keys after layering.
     pub keys: Table,
+    /// If the walk is made of several walks.
+    pub parts: Option<Rc<parts::Plan>>,
 }
 
 impl Source {
@@ -70,7 +78,15 @@ impl Source {
             Self::resolve(&document.table).map_err(|problem| document.explain(problem))?;
         let name = spec.name.clone().unwrap_or_else(|| tool_name(options.name.as_deref().unwrap_or("")));
         let rollout = options.rollout.unwrap_or(spec.rollout);
-        Ok(Self { name, spec, rollout, origin, digest: defining_digest(&document.table), document, preset })
+        let (digest, own) = (defining_digest(&document.table), document.table.clone());
+        Ok(Self { name, spec, rollout, origin, digest, document: document.into(), own, preset })
+    }
+
+    /// This source with other keys: those of one of its parts.
+    fn with_keys(&self, own: Table) -> Result<Self, Problem> {
+        let (preset, spec, origin) = Self::resolve(&own)?;
+        let (name, digest, document) = (self.name.clone(), self.digest.clone(), self.document.clone());
+        Ok(Self { name, spec, rollout: self.rollout, origin, digest, document, own, preset })
     }
 
     fn resolve(own: &Table) -> Result<(Table, Spec, String), Problem> {
@@ -102,6 +118,10 @@ impl Source {
             .hint(format!("Use this instead: {route}")))
     }
 
+    pub fn written_secret(&self) -> Option<String> {
+        scope::written_secret(&self.own)
+    }
+
     /// What a cursor is bound to: the walk, and what an agent may see of it.
     pub fn tool_digest(&self) -> String {
         digest(&to_json(&(&self.name, &self.digest, self.document.table.get("fields"))))
@@ -114,14 +134,17 @@ impl Source {
 
     /// The query for exactly these arguments, which may leave required ones out.
     fn query(&self, arguments: Table) -> Result<Query, Problem> {
-        let own = &self.document.table;
+        if self.spec.partitions.is_some() || self.spec.parent.is_some() {
+            return parts::whole(self, arguments);
+        }
+        let own = &self.own;
         let request = summary(&first_request(&self.spec, &arguments)?);
         let keys = merge::layer(&self.preset, own, Some(&Json::trusted(&request)))?;
         let mut spec: Spec = merge::typed(keys.clone().into(), "")?;
         check::check(&spec)?;
         let mut base = first_request(&spec, &arguments)?;
-        if base.address.origin() != self.origin {
-            return problem("variants", "a variant cannot change the host");
+        if base.address.origin() != self.origin || spec.partitions.is_some() || spec.parent.is_some() {
+            return problem("variants", "a variant cannot change the host, or divide the walk");
         }
         let own_paging = |key| own.get("paging").and_then(|paging| paging.get(key)).is_some();
         let written_size =
@@ -156,6 +179,7 @@ impl Source {
             arguments,
             base,
             keys,
+            parts: None,
         })
     }
 

@@ -4,6 +4,7 @@ use super::condition::Conditions;
 use crate::format::path::Path;
 use crate::format::time::Duration;
 use crate::format::xml::Escapes;
+use crate::pace::Rate;
 use crate::prelude::*;
 use alloc::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
@@ -53,6 +54,24 @@ pub struct Spec {
     pub rules: Vec<Rule>,
     pub session: Option<Session>,
     pub variants: Vec<Variant>,
+    pub partitions: Option<Partitions>,
+    pub parent: Option<Table>,
+    pub concurrency: Option<u32>,
+    pub rate: Option<Rate>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub struct Partitions {
+    pub values: Option<Vec<Value>>,
+    pub prefixes: Option<Vec<Value>>,
+    pub subset: bool,
+    pub tag: bool,
+    pub from: Option<Value>,
+    pub to: Option<Value>,
+    pub count: Option<u32>,
+    pub unit: Option<Unit>,
+    pub ends: Ends,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -116,7 +135,7 @@ impl Default for Retry {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct Param {
     pub description: Option<String>,
@@ -254,6 +273,8 @@ words! {
     Scheme { Bearer = "bearer", Basic = "basic", Header = "header", Query = "query", Sigv4 = "sigv4" }
     ParamType { String = "string", Integer = "integer", Number = "number", Boolean = "boolean" }
     Grouping { Report = "report", Descend = "descend", Level = "level" }
+    Unit { Number = "number", Date = "date", Time = "time", Seconds = "seconds", Milliseconds = "milliseconds" }
+    Ends { Unknown = "unknown", Inclusive = "inclusive", HalfOpen = "half_open" }
     Action {
         Fail = "fail", Retry = "retry", Stale = "stale", Rewind = "rewind", Cap = "cap",
         Partial = "partial", Empty = "empty", Unreadable = "unreadable", Contradiction = "contradiction",

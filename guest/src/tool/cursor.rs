@@ -4,11 +4,11 @@
 use crate::error::Error;
 use crate::format::to_json;
 use crate::prelude::*;
+use crate::report::Reason;
 use crate::run::Io;
 use crate::seal::{Seal, decode, encode};
-use crate::source::merge_value;
 use crate::source::schema::Table;
-use crate::walk::State;
+use crate::walk::{State, prune};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -41,6 +41,10 @@ pub struct Place {
     /// What a scan has counted.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub scan: Value,
+    /// A job carries the scan on. Once it has ended, `stopped` is why it left work undone, if it did.
+    pub is_job: bool,
+    pub has_ended: bool,
+    pub stopped: Option<Reason>,
     /// A sealed cursor's count of the turn.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub turn: Option<super::turn::Turn>,
@@ -48,30 +52,11 @@ pub struct Place {
 
 impl Place {
     pub fn set_state(&mut self, state: &State) {
-        self.walk = serde_json::to_value(state).unwrap_or_default();
-        prune(&mut self.walk, &blank_state());
+        self.walk = state.compact();
     }
 
     pub fn state(&self) -> Result<State, Error> {
-        let mut state = blank_state();
-        merge_value(&mut state, self.walk.clone());
-        serde_json::from_value(state).map_err(|_| expired("This cursor is from another release."))
-    }
-}
-
-fn blank_state() -> Value {
-    serde_json::to_value(State::default()).unwrap_or_default()
-}
-
-/// A model must copy a sealed cursor, so every byte counts.
-fn prune(value: &mut Value, blank: &Value) {
-    if let Value::Object(fields) = value {
-        fields.retain(|name, field| {
-            let Some(blank) = blank.get(name) else { return true };
-            let differs = field != blank;
-            prune(field, blank);
-            differs
-        });
+        State::expand(&self.walk).ok_or_else(|| expired("This cursor is from another release."))
     }
 }
 
@@ -99,11 +84,6 @@ impl<'a> Cursors<'a> {
     }
 
     pub async fn open(&self, cursor: &str) -> Result<Place, Error> {
-        let invalid = || {
-            Error::new("cursor_invalid", "This is not a cursor that the tool gave out.").hint(
-                "Pass `next_cursor` exactly as it was returned, or omit `cursor` to get the first page.",
-            )
-        };
         let content = match cursor.strip_prefix(SEALED) {
             Some(sealed) if self.sealed => self.seal.open("cursor", sealed).map_err(|_| invalid())?,
             _ => {
@@ -115,7 +95,12 @@ impl<'a> Cursors<'a> {
                 self.load(&self.key(cursor)).await?
             }
         };
-        let place: Place = serde_json::from_slice(&content).map_err(|_| invalid())?;
+        self.own(&content)
+    }
+
+    /// The place in an opened cursor, if it is this caller's and still holds.
+    pub fn own(&self, content: &[u8]) -> Result<Place, Error> {
+        let place: Place = serde_json::from_slice(content).map_err(|_| invalid())?;
         match &place {
             place if place.owner != self.owner => Err(mismatch()),
             place if place.expires_ms <= self.io.wall_ms() => Err(expired("This cursor has expired.")),
@@ -177,6 +162,11 @@ impl<'a> Cursors<'a> {
         let tag = self.seal.tag(&[b"handle:", random].concat());
         format!("{STORED}{}", encode(&[random, &tag[..TAG_BYTES]].concat()))
     }
+}
+
+fn invalid() -> Error {
+    Error::new("cursor_invalid", "This is not a cursor that the tool gave out.")
+        .hint("Pass `next_cursor` exactly as it was returned, or omit `cursor` to get the first page.")
 }
 
 pub fn mismatch() -> Error {

@@ -48,6 +48,8 @@ pub async fn answer(call: Call<'_>) -> Result<String, Error> {
     let turn = turn::count(&call).await?;
     let mut chain = Chain::open(&call, limit).await?;
     let (limits, continues) = call.limits();
+    // The walk is stored between two steps, when no request may be under way.
+    let limits = Limits { lanes: 1, ..limits };
     chain.limit =
         limit.min(usize::try_from(limits.records.saturating_sub(chain.place.shown)).unwrap_or(limit));
     let stopped = if chain.wants_more() { chain.fetch(limits).await? } else { None };

@@ -3,9 +3,11 @@
 mod cursor;
 mod definition;
 mod filter;
+mod job;
 mod list;
 mod projection;
 mod scan;
+mod tally;
 mod turn;
 
 pub use definition::{Definition, definitions};
@@ -43,14 +45,26 @@ pub fn call_tool(platform: Box<dyn Platform>, source: &str, options: &str) -> Re
         Some("_scan") => true,
         _ => return Err(Error::new("bad_options", format!("`tool` is `{0}` or `{0}_scan`.", source.name))),
     };
+    if options.sealed_cursors && (source.spec.partitions.is_some() || source.spec.parent.is_some()) {
+        return Err(Error::new(
+            "bad_options",
+            "A source with `partitions` or `parent` needs a cursor store.",
+        ));
+    }
     Ok(Run::new(platform, move |io| async move {
         let answer = async {
             let call = Call::open(&io, &source, &options, &seal, scans).await?;
+            if options.aborted.is_some() && !scans {
+                return Err(Error::new("request_failed", "The page was too large or too slow to read.")
+                    .hint(
+                        "Tell the user. What you have so far is partial: do not say \"all\" or \"none\".",
+                    ));
+            }
             if scans { scan::answer(call).await } else { list::answer(call).await }
         };
         match answer.await {
             // A model gets only the codes that it has been told about, and never a host's details.
-            Err(error) if error.code == "store_failed" => {
+            Err(error) if error.code == "store_failed" && options.job.is_none() => {
                 io.warn(error.message).await;
                 Err(Error::new("request_failed", "The cursor store failed.")
                     .hint("Try again once; if it fails again, tell the user."))
@@ -100,9 +114,15 @@ impl<'a> Call<'a> {
         let owner = to_json(&(source.tool_digest(), scans, &options.caller));
         let cursors = Cursors::new(io, seal, &owner, options.sealed_cursors);
         let cursor = own.remove("cursor").map(|cursor| as_text(&cursor).trim().to_owned());
-        let from = match cursor.filter(|cursor| !PLACEHOLDERS.contains(&cursor.to_lowercase().as_str())) {
+        let cursor = cursor.filter(|cursor| !PLACEHOLDERS.contains(&cursor.to_lowercase().as_str()));
+        let job = options.job.clone().filter(|_| scans);
+        let from = match job.clone().or(cursor) {
             Some(cursor) => {
-                let place = cursors.open(&cursor).await?;
+                let place = if job.is_some() {
+                    cursors.own(&cursors.load(&cursor).await?)?
+                } else {
+                    cursors.open(&cursor).await?
+                };
                 if params.iter().any(|(name, value)| place.arguments.get(name) != Some(value)) {
                     return Err(cursor::mismatch());
                 }

@@ -15,6 +15,7 @@ use crate::report::Report;
 use crate::run::{Platform, Run};
 use crate::source::Query;
 use crate::suggest::{advice, excerpt, plain};
+use crate::walk::Walk;
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::rc::Rc;
 use manifest::{Manifest, Row};
@@ -102,7 +103,7 @@ pub fn verify(
             lines.lines().for_each(|line| comparison.examine(&Json::trusted(line)));
             comparison.problem.is_none()
         };
-        let report = drain(&io, query, &options, None, compare).await?;
+        let (report, _) = drain(&io, &mut Walk::start(query, &io), &options, None, compare).await?;
         comparison.finish(report).map(|outcome| to_json(&outcome))
     }))
 }

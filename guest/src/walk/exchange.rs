@@ -89,17 +89,21 @@ impl Exchange<'_> {
             };
             self.lost_a_reply |= !throttled;
             self.not_before_ms = fault.wait_ms.map_or(0, |wait_ms| self.io.wall_ms().saturating_add(wait_ms));
+            self.io.pace().hold(self.not_before_ms);
             if retries >= allowed {
                 return Err(fault);
             }
-            self.back_off(&fault, retries).await?;
+            self.back_off(&fault, retries, throttled).await?;
             retries += 1;
         }
     }
 
-    async fn back_off(&mut self, fault: &Fault, retries: u32) -> Result<(), Fault> {
+    async fn back_off(&mut self, fault: &Fault, retries: u32, throttled: bool) -> Result<(), Fault> {
         let base = self.spec.retry.wait.ms.saturating_mul(1 << retries.min(20)).min(LONGEST_BACKOFF_MS);
         let jittered = base / 2 + u64::from(u32::from_le_bytes(self.io.random())) % base.max(1);
+        if throttled {
+            self.io.pace().hold(self.io.wall_ms() + jittered);
+        }
         self.wait(jittered.max(fault.wait_ms.unwrap_or(0)), &fault.detail).await
     }
 
@@ -123,9 +127,30 @@ impl Exchange<'_> {
         Ok(())
     }
 
+    /// Waits for the source's `rate`, and for as long as the provider holds up any part of the walk.
+    async fn take_turn(&self) -> Result<(), Fault> {
+        let (io, pace) = (self.io, self.io.pace());
+        loop {
+            let held_until_ms = pace.held_until_ms();
+            let wait_ms @ 1.. = pace.reserve(self.spec.rate, io.steady_ms(), io.wall_ms()) else {
+                return Ok(());
+            };
+            if io.steady_ms().saturating_add(wait_ms) >= self.deadline_ms {
+                return Err(Fault::stop(Reason::TimeLimit, ""));
+            }
+            if let Event::Cancel = io.ask(Step::Wait(wait_ms)).await {
+                return Err(Fault::stop(Reason::Cancelled, ""));
+            }
+            if pace.held_until_ms() == held_until_ms {
+                return Ok(());
+            }
+        }
+    }
+
     pub async fn send(&mut self, mut draft: Draft) -> Result<Received, Fault> {
         let origin = draft.address.origin();
         for _ in 0..=MOST_REDIRECTS {
+            self.take_turn().await?;
             let response = match self.io.ask(Step::Fetch(self.request(&draft)?)).await {
                 Event::Response(response) => response,
                 Event::Cancel => return Err(Fault::stop(Reason::Cancelled, "")),

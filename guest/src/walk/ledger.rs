@@ -23,6 +23,7 @@ pub enum Space {
     Cursor = 5,
     Parent = 6,
     Trail = 7,
+    Part = 8,
 }
 
 impl Key {
@@ -59,6 +60,19 @@ pub struct Ledger {
     /// Rows from here on have not been saved.
     saved: u32,
     rewritten: Vec<u32>,
+    /// The ledgers of parts, by serial number, and those dropped since the last save.
+    inner: Vec<(u32, Ledger)>,
+    dropped: Vec<u32>,
+}
+
+/// In saved rows, this key starts an inner ledger. Its words: the serial, the rows that follow,
+/// and whether it has been dropped.
+const INNER: Key = Key([0; 3]);
+
+fn write_inner(bytes: &mut Vec<u8>, serial: u32, rows: &[u8], is_dropped: bool) {
+    let words = [serial, (rows.len() / ROW_BYTES) as u32, is_dropped.into()];
+    bytes.extend([INNER.0, words].into_iter().flatten().flat_map(u32::to_le_bytes));
+    bytes.extend(rows);
 }
 
 fn row(blocks: &[Vec<(Key, Words)>], at: u32) -> &(Key, Words) {
@@ -93,11 +107,35 @@ impl Ledger {
         let rows = self.index.len() as u32;
         let changed = core::mem::take(&mut self.rewritten).into_iter().chain(self.saved..rows);
         self.saved = rows;
-        self.encode(changed)
+        let mut bytes = self.encode(changed);
+        for (serial, ledger) in &mut self.inner {
+            write_inner(&mut bytes, *serial, &ledger.take_changes(), false);
+        }
+        self.dropped.drain(..).for_each(|serial| write_inner(&mut bytes, serial, &[], true));
+        bytes
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        self.encode(0..self.index.len() as u32)
+        let mut bytes = self.encode(0..self.index.len() as u32);
+        self.inner
+            .iter()
+            .for_each(|(serial, ledger)| write_inner(&mut bytes, *serial, &ledger.to_bytes(), false));
+        bytes
+    }
+
+    /// While it is out, its changes are not saved, so they must have been taken before.
+    pub fn take_inner(&mut self, serial: u32) -> Self {
+        let at = self.inner.iter().position(|(known, _)| *known == serial);
+        at.map(|at| self.inner.swap_remove(at).1).unwrap_or_default()
+    }
+
+    pub fn put_inner(&mut self, serial: u32, ledger: Self) {
+        self.inner.push((serial, ledger));
+    }
+
+    /// For one that has been taken out, and will not come back.
+    pub fn drop_inner(&mut self, serial: u32) {
+        self.dropped.push(serial);
     }
 
     fn encode(&self, rows: impl Iterator<Item = u32>) -> Vec<u8> {
@@ -105,11 +143,20 @@ impl Ledger {
         words.flatten().flat_map(u32::to_le_bytes).collect()
     }
 
-    pub fn apply(&mut self, saved_rows: &[u8]) {
-        for bytes in saved_rows.as_chunks::<ROW_BYTES>().0 {
+    pub fn apply(&mut self, mut saved_rows: &[u8]) {
+        while let Some((bytes, rest)) = saved_rows.split_first_chunk::<ROW_BYTES>() {
             let words = bytes.as_chunks::<4>().0;
             let [a, b, c, x, y, z] = core::array::from_fn(|at| u32::from_le_bytes(words[at]));
-            self.put(Key([a, b, c]), [x, y, z]);
+            saved_rows = rest;
+            if Key([a, b, c]) != INNER {
+                self.put(Key([a, b, c]), [x, y, z]);
+                continue;
+            }
+            let (mut inner, rows);
+            (rows, saved_rows) = rest.split_at(rest.len().min((y as usize).saturating_mul(ROW_BYTES)));
+            inner = self.take_inner(x);
+            inner.apply(rows);
+            self.inner.extend((z == 0).then_some((x, inner)));
         }
         self.saved = self.index.len() as u32;
         self.rewritten.clear();

@@ -12,6 +12,7 @@ mod identity;
 mod ledger;
 mod overlap;
 pub mod page;
+mod parts;
 mod pass;
 mod probe;
 mod recover;
@@ -22,7 +23,8 @@ pub mod token;
 
 pub use identity::{Novelty, Print};
 pub use ledger::Ledger;
-pub use state::State;
+pub use parts::{Arrival, Progress, Share};
+pub use state::{State, prune};
 
 use crate::format::json::Json;
 use crate::format::time::Duration;
@@ -51,6 +53,8 @@ pub struct Limits {
     pub pages: u64,
     pub records: u64,
     pub deadline_ms: u64,
+    /// The most requests to have under way when a step ends.
+    pub lanes: u32,
 }
 
 impl Limits {
@@ -61,6 +65,7 @@ impl Limits {
             deadline_ms: io
                 .steady_ms()
                 .saturating_add(options.max_time.unwrap_or(Duration::seconds(3600)).ms),
+            lanes: u32::MAX,
         }
     }
 }
@@ -71,12 +76,21 @@ pub struct Walk {
     pub ledger: Ledger,
     /// For the log, with their levels, once the page has been taken in.
     notes: Vec<(&'static str, String)>,
+    lanes: parts::Lanes,
 }
 
 impl Walk {
     pub fn start(query: Rc<Query>, io: &Io) -> Self {
+        Self::start_share(query, io, Share { index: 0, count: 1, now_ms: io.wall_ms() })
+    }
+
+    pub fn start_share(query: Rc<Query>, io: &Io, share: Share) -> Self {
         let mut walk = Self::resume(query, State::default(), Ledger::default());
         walk.state.evidence.started_ms = io.wall_ms();
+        if let Some(plan) = &walk.query.parts {
+            walk.state.parts = Some(Progress::new(plan, share).into());
+            return walk;
+        }
         walk.state.positional = walk.query.spec.paging.counts_positions();
         walk.open_session();
         if let Some(name) = token::starts_late(&walk.query) {
@@ -89,7 +103,7 @@ impl Walk {
     }
 
     pub fn resume(query: Rc<Query>, state: State, ledger: Ledger) -> Self {
-        Self { query, state, ledger, notes: Vec::new() }
+        Self { query, state, ledger, notes: Vec::new(), lanes: Default::default() }
     }
 
     pub fn has_ended(&self) -> bool {
@@ -107,7 +121,8 @@ impl Walk {
 
     /// Whether the provider has pointed at a page that has not been read.
     pub fn has_work_left(&self) -> bool {
-        self.is_fetching() && !self.ends_by_empty_page()
+        // The parts that are left may all be empty.
+        self.is_fetching() && !self.ends_by_empty_page() && self.state.parts.is_none()
     }
 
     fn is_fetching(&self) -> bool {
@@ -122,6 +137,9 @@ impl Walk {
 
     /// Makes one request, with its retries. An error is why the walk stopped; it can go on later.
     pub async fn step(&mut self, io: &Io, limits: Limits, sink: Sink<'_>) -> Result<(), Reason> {
+        if let Some(plan) = self.query.parts.clone() {
+            return self.step_parts(io, &plan, limits, sink).await;
+        }
         if io.cancelled() {
             return Err(Reason::Cancelled);
         }
@@ -145,10 +163,14 @@ impl Walk {
             self.last_checks();
             self.close(io).await;
         }
+        self.write_notes(io).await;
+        outcome
+    }
+
+    pub async fn write_notes(&mut self, io: &Io) {
         for (level, note) in core::mem::take(&mut self.notes) {
             io.log(level, note, json!({})).await;
         }
-        outcome
     }
 
     fn exchange<'a>(&self, io: &'a Io, query: &'a Query, deadline_ms: u64) -> Exchange<'a> {
@@ -250,7 +272,20 @@ impl Walk {
 
     /// `stopped` is why we left work undone, and `delivered` how many records the caller has.
     pub fn report(&self, io: &Io, stopped: Option<Reason>, delivered: u64) -> Report {
-        Report::new(&self.query, self.evidence(), self.state.positional, stopped, delivered, io.wall_ms())
+        let describe_parts = |report: &mut Report| {
+            if let (Some(progress), Some(plan)) = (&self.state.parts, &self.query.parts) {
+                progress.describe(plan, report);
+            }
+        };
+        Report::new(
+            &self.query,
+            self.evidence(),
+            self.state.positional,
+            stopped,
+            delivered,
+            io.wall_ms(),
+            &describe_parts,
+        )
     }
 
     fn note(&mut self, level: &'static str, message: String) {

@@ -133,6 +133,13 @@ impl Walk {
     /// Prepares a stored walk to go on after an interruption.
     pub fn reopen(&mut self) {
         let state = &mut self.state;
+        if let Some(progress) = &mut state.parts {
+            progress.reopen();
+            if state.evidence.halted.take().is_some() {
+                (state.evidence.finished_ms, state.phase) = (None, Phase::Page);
+            }
+            return;
+        }
         // A request may have been in flight.
         state.lost_a_reply |= state.token.is_some();
         if state.evidence.halted.take().is_some() {

@@ -4,12 +4,15 @@
 use super::hints::Proof;
 use super::identity::Mark;
 use super::overlap::{FIRST, Overlap, Slot};
+use super::parts::Progress;
 use super::pass::Pass;
 use super::session::Held;
 use super::token::Token;
 use crate::prelude::*;
 use crate::report::Evidence;
+use crate::source::merge_value;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// After this many pages on which everything known had changed, content is no guide to movement,
 /// and an overlap counts if its ids are exactly where they should be.
@@ -79,6 +82,9 @@ pub struct State {
     pub recoveries: u32,
     /// The last pass broke off after this many records, at a link that led nowhere.
     pub broke_at: Option<u64>,
+
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parts: Option<Box<Progress>>,
 }
 
 /// What is known of where the API starts counting.
@@ -95,7 +101,36 @@ pub enum First {
     NotOther,
 }
 
+/// Drops the fields that are as in `blank`. A model must copy a sealed cursor, so every byte counts.
+pub fn prune(value: &mut Value, blank: &Value) {
+    if let Value::Object(fields) = value {
+        fields.retain(|name, field| {
+            let Some(blank) = blank.get(name) else { return true };
+            let differs = field != blank;
+            prune(field, blank);
+            differs
+        });
+    }
+}
+
 impl State {
+    fn to_value(&self) -> Value {
+        serde_json::to_value(self).unwrap_or_default()
+    }
+
+    /// Without the fields that have their defaults.
+    pub fn compact(&self) -> Value {
+        let mut fields = self.to_value();
+        prune(&mut fields, &Self::default().to_value());
+        fields
+    }
+
+    pub fn expand(compact: &Value) -> Option<Self> {
+        let mut fields = Self::default().to_value();
+        merge_value(&mut fields, compact.clone());
+        serde_json::from_value(fields).ok()
+    }
+
     /// A record with no id may have been taken for its twin in this pass.
     pub fn may_have_mistaken_a_twin(&self) -> bool {
         self.pass.matched_by_content && (self.twins || self.pass.ends_in_a_guess)

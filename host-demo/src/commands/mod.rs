@@ -5,6 +5,7 @@ pub mod collect;
 pub mod completions;
 pub mod doctor;
 pub mod init;
+pub mod jobs;
 mod openapi;
 pub mod presets;
 pub mod scan;
@@ -53,7 +54,7 @@ fn connect(source: &Source, walk: &Walk, log: &Log) -> Result<Driver> {
 }
 
 /// A run's result, unless it is an error.
-fn parse_result(text: &str) -> Result<Value> {
+pub fn parse_result(text: &str) -> Result<Value> {
     let result: Value = serde_json::from_str(text)?;
     let Some(error) = result.get("error") else { return Ok(result) };
     let message = [&error["message"], &error["hint"]]

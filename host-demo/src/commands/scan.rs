@@ -30,10 +30,12 @@ pub fn run(engine: &Engine, log: &Log, command: &Scan) -> Result<Exit> {
     options["arguments"]["where"] =
         command.conditions.iter().map(|text| condition(text)).collect::<Result<_>>()?;
     options["arguments"]["group_by"] = json!(command.group_by);
+    let time = walk.max_time.as_deref().unwrap_or("1h");
     // One call does the whole scan, so no cursor outlives it and any key will do.
     for (name, value) in [
         ("tool", json!(tool)),
-        ("call_time", json!(walk.max_time)),
+        ("max_time", json!(time)),
+        ("call_time", json!(time)),
         ("text_values", json!(true)),
         ("key", json!(home::new_key()?)),
     ] {

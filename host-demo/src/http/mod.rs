@@ -16,6 +16,8 @@ use std::time::Duration;
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, http};
 
+/// One for each part that a walk may fetch at once.
+const MOST_IDLE_CONNECTIONS: usize = 64;
 const MOST_HEADER_BYTES: usize = 120 << 10;
 
 /// Leave to reach one origin.
@@ -47,6 +49,8 @@ impl Client {
         let mut config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
+            .max_idle_connections(MOST_IDLE_CONNECTIONS)
+            .max_idle_connections_per_host(MOST_IDLE_CONNECTIONS)
             .max_response_header_size(MOST_HEADER_BYTES)
             .user_agent(concat!("lastpage/", env!("CARGO_PKG_VERSION")))
             .accept("application/json, */*;q=0.8");

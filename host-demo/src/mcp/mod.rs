@@ -1,6 +1,7 @@
 //! `lastpage mcp`: sets up the callers, and serves them on stdio or HTTP.
 
 mod http;
+mod scans;
 mod server;
 
 use crate::cli::Mcp;
@@ -50,6 +51,7 @@ pub fn run(engine: Engine, log: &Log, command: &Mcp) -> Result<Exit> {
         sources,
         options,
         store: Store::open(&home::folder()?)?,
+        scans: scans::Scans::new(command.grants.clone()),
         log: log.clone(),
     });
     let mut servers: Vec<_> = callers

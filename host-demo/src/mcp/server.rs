@@ -1,5 +1,6 @@
 //! Translates between MCP and the component's tool calls.
 
+use super::scans::{self, Scans};
 use crate::driver::{Canceller, Driver, Outlet};
 use crate::http::Client;
 use crate::log::{Log, Progress};
@@ -27,6 +28,7 @@ pub struct Shared {
     /// What every call passes to the component.
     pub options: Value,
     pub store: Store,
+    pub scans: Scans,
     pub log: Log,
 }
 
@@ -98,6 +100,7 @@ impl ServerHandler for Server {
             ("arguments", json!(request.arguments)),
             ("caller", json!(self.caller.name)),
             ("turn", json!(turn)),
+            ("background", json!(self.shared.sources[index].about.written_secret.is_none())),
         ] {
             options[name] = value;
         }
@@ -107,8 +110,14 @@ impl ServerHandler for Server {
         let (sender, mut reports) = unbounded_channel();
         let (shared, owner) = (self.shared.clone(), self.caller.clone());
         let mut call = tokio::task::spawn_blocking(move || {
-            let mut outlet =
-                CallOutlet { store: &shared.store, caller: &owner, held: None, sender, reported: None };
+            let mut outlet = CallOutlet {
+                shared: &shared,
+                source: index,
+                caller: &owner,
+                held: None,
+                sender,
+                reported: None,
+            };
             let source = &shared.sources[index];
             let text = driver
                 .drive(shared.engine.call_tool(&source.text, &source.options(options))?, &mut outlet)?;
@@ -155,7 +164,8 @@ impl Drop for CancelOnDrop {
 }
 
 struct CallOutlet<'a> {
-    store: &'a Store,
+    shared: &'a Arc<Shared>,
+    source: usize,
     caller: &'a Caller,
     held: Option<MutexGuard<'a, ()>>,
     sender: UnboundedSender<Progress>,
@@ -163,20 +173,28 @@ struct CallOutlet<'a> {
 }
 
 impl Outlet for CallOutlet<'_> {
+    fn emit(&mut self, request: &str) -> Result<()> {
+        self.release();
+        scans::keep_running(self.shared, self.source, &self.caller.name, request)
+    }
+
     fn load(&mut self, key: &str) -> Result<Option<String>> {
         self.held.get_or_insert_with(|| self.caller.updating.lock().unwrap_or_else(PoisonError::into_inner));
-        self.store.get(key)
+        self.shared.store.get(key)
     }
 
     fn store(&mut self, item: &Item) -> Result<()> {
-        self.store.put(item).map(|()| self.release())
+        self.shared.store.put(item).map(|()| self.release())
     }
 
     fn release(&mut self) {
         self.held = None;
     }
 
-    fn progress(&mut self, entry: &Entry) {
+    fn log(&mut self, entry: &Entry) {
+        if entry.level != "progress" {
+            return;
+        }
         let progress = Progress::of(entry);
         if self
             .reported

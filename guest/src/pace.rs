@@ -1,0 +1,66 @@
+//! One rate limit for all the requests of a run, whichever part makes them.
+
+use crate::format::time::Duration;
+use crate::prelude::*;
+use core::cell::Cell;
+use serde::Deserialize;
+
+/// Requests in a time, such as `10/s` or `5000/h`.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Rate {
+    interval_us: u64,
+}
+
+impl TryFrom<String> for Rate {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let read = || {
+            let (count, time) = text.split_once('/').or_else(|| text.split_once(" per "))?;
+            let one = if time.trim().starts_with(char::is_alphabetic) { "1" } else { "" };
+            let time = Duration::try_from(serde_json::Value::from(format!("{one}{}", time.trim()))).ok()?;
+            time.ms.saturating_mul(1000).checked_div(count.trim().parse().ok()?)
+        };
+        read()
+            .map(|interval_us| Self { interval_us })
+            .ok_or("write requests in a time, such as \"10/s\" or \"5000/h\"")
+    }
+}
+
+#[derive(Default)]
+pub struct Pace {
+    /// On the steady clock: the first turn that has not been given out.
+    next_us: Cell<u64>,
+    /// How many runs divide the rate between them. Zero unless the walk has parts.
+    shares: Cell<u32>,
+    /// On the wall clock: the provider has asked one of the parts to wait until then.
+    held_until_ms: Cell<u64>,
+}
+
+impl Pace {
+    pub fn share(&self, shares: u32, held_until_ms: u64) {
+        self.shares.set(self.shares.get().max(shares));
+        self.hold(held_until_ms);
+    }
+
+    pub fn hold(&self, until_ms: u64) {
+        if self.shares.get() > 0 {
+            self.held_until_ms.set(self.held_until_ms().max(until_ms));
+        }
+    }
+
+    pub fn held_until_ms(&self) -> u64 {
+        self.held_until_ms.get()
+    }
+
+    /// Takes the next turn, and gives the milliseconds until it comes.
+    pub fn reserve(&self, rate: Option<Rate>, steady_ms: u64, wall_ms: u64) -> u64 {
+        let earliest_ms = steady_ms.saturating_add(self.held_until_ms().saturating_sub(wall_ms));
+        let turn_us = self.next_us.get().max(earliest_ms.saturating_mul(1000));
+        let interval_us =
+            rate.map_or(0, |rate| rate.interval_us.saturating_mul(self.shares.get().max(1).into()));
+        self.next_us.set(turn_us.saturating_add(interval_us));
+        turn_us.div_ceil(1000) - steady_ms
+    }
+}

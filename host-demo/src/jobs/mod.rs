@@ -1,0 +1,72 @@
+//! Walks that run in the background: what a job is, where it is kept, and who runs it.
+
+mod database;
+mod store;
+mod worker;
+
+pub use store::JobStore;
+pub use worker::Worker;
+
+use crate::source::Source;
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::path::{Path, PathBuf, absolute};
+
+/// All that a worker needs, and no credential. This is a stored format.
+#[derive(Serialize, Deserialize)]
+pub struct Task {
+    pub name: String,
+    pub source: String,
+    /// What the source's `ca_file` is relative to.
+    pub folder: PathBuf,
+    pub grants: Option<PathBuf>,
+    /// For the component. With `tool` among them, the job is a scan.
+    pub options: Value,
+}
+
+impl Task {
+    pub fn new(source: &Source, options: Value, grants: Option<&Path>) -> Result<Self> {
+        Ok(Self {
+            name: source.about.name.clone(),
+            source: source.text.clone(),
+            folder: absolute(Path::new(".").join(&source.folder))?,
+            grants: grants.map(absolute).transpose()?,
+            options,
+        })
+    }
+
+    pub fn is_scan(&self) -> bool {
+        self.options.get("tool").is_some()
+    }
+}
+
+pub struct Job {
+    pub id: String,
+    pub task: Task,
+    /// `queued` or `running`; then `complete`, `incomplete`, `cancelled` or `failed`.
+    pub state: String,
+    pub submitted_ms: i64,
+    pub updated_ms: i64,
+    pub is_to_cancel: bool,
+    /// The fields of the last `progress` entry that was committed.
+    pub progress: Value,
+    pub result: Option<String>,
+    /// Its first warning, or why it failed.
+    pub problem: Option<String>,
+}
+
+impl Job {
+    pub fn has_ended(&self) -> bool {
+        !matches!(self.state.as_str(), "queued" | "running")
+    }
+
+    /// The part of the result that has `complete`, `reason` and `statement`.
+    pub fn verdict(&self) -> Option<Value> {
+        self.result.as_deref().and_then(|result| serde_json::from_str(result).ok()).map(verdict_of)
+    }
+}
+
+fn verdict_of(result: Value) -> Value {
+    result.get("coverage").cloned().unwrap_or(result)
+}

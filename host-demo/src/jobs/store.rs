@@ -1,0 +1,205 @@
+//! Jobs and their pages, in SQLite under `LASTPAGE_HOME`. Workers on one machine can share it.
+
+use super::database::{DAMAGED, connect, explain};
+use super::{Job, Task};
+use crate::home;
+use crate::store::now_ms;
+use anyhow::{Result, anyhow, ensure};
+use lastpage::{Item, Refusal};
+use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior, params};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+/// A worker that has been silent for this long has lost its job.
+const LEASE_MS: i64 = 6000;
+const UNFINISHED: &str = "state IN ('queued', 'running')";
+
+pub struct JobStore {
+    pub path: PathBuf,
+    connection: Mutex<Connection>,
+}
+
+pub fn random_name() -> Result<String> {
+    Ok(format!("{:012x}", getrandom::u64().map_err(anyhow::Error::msg)? >> 16))
+}
+
+impl JobStore {
+    pub fn open() -> Result<Self> {
+        let path = home::folder()?.join("jobs.db");
+        Ok(Self { connection: connect(&path).map_err(|error| explain(&path, error))?.into(), path })
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+        let mut connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        work(&mut connection).map_err(|error| explain(&self.path, error))
+    }
+
+    /// Gives the number of jobs changed.
+    fn change(&self, statement: &str, values: impl Params) -> Result<usize> {
+        self.with(|connection| Ok(connection.prepare_cached(statement)?.execute(values)?))
+    }
+
+    fn select(&self, condition: &str, values: impl Params) -> Result<Vec<Job>> {
+        self.with(|connection| {
+            let mut select =
+                connection.prepare_cached(&format!("SELECT * FROM jobs WHERE {condition} ORDER BY rowid"))?;
+            select.query_and_then(values, read_job)?.collect()
+        })
+    }
+
+    pub fn list(&self) -> Result<Vec<Job>> {
+        self.select("true", [])
+    }
+
+    pub fn get(&self, id: &str) -> Result<Job> {
+        let unknown = || Refusal::usage(format!("There is no job `{id}`. `lastpage jobs list` shows them."));
+        self.select("id = ?", [id.trim().to_lowercase()])?.pop().ok_or_else(unknown)
+    }
+
+    /// A scan's cursor has one job, however often it is submitted.
+    pub fn submit(&self, task: &Task, cursor_key: Option<&str>) -> Result<String> {
+        let id = random_name()?;
+        self.change(
+            "INSERT INTO jobs (id, cursor_key, submitted_ms, updated_ms, task) VALUES (?1, ?2, ?3, ?3, ?4)
+             ON CONFLICT (cursor_key) DO NOTHING",
+            params![id, cursor_key, now_ms(), serde_json::to_string(task)?],
+        )?;
+        Ok(self.select("cursor_key = ?", [cursor_key])?.pop().map_or(id, |job| job.id))
+    }
+
+    /// Each unfinished job, or only the one named, with the worker whose lease on it still holds.
+    pub fn unfinished(&self, only: Option<&str>) -> Result<Vec<(String, Option<String>)>> {
+        self.with(|connection| {
+            let mut select = connection.prepare_cached(&format!(
+                "SELECT id, iif(abs(?1 - updated_ms) < {LEASE_MS}, worker, NULL) FROM jobs
+                 WHERE {UNFINISHED} AND id = coalesce(?2, id) ORDER BY rowid"
+            ))?;
+            Ok(select.query_map(params![now_ms(), only], |row| row.try_into())?.collect::<Result<_, _>>()?)
+        })
+    }
+
+    /// Takes a job that has no worker, or only a silent one or the `dead` one.
+    pub fn claim(&self, id: &str, worker: &str, dead: Option<&str>) -> Result<bool> {
+        let claim = format!(
+            "UPDATE jobs SET state = 'running', worker = ?2, updated_ms = ?3
+             WHERE id = ?1 AND {UNFINISHED} AND (worker IS NULL OR worker = ?4 OR abs(?3 - updated_ms) >= {LEASE_MS})"
+        );
+        Ok(self.change(&claim, params![id, worker, now_ms(), dead])? == 1)
+    }
+
+    /// Renews the lease, and says whether the worker is to go on.
+    pub fn heartbeat(&self, id: &str, worker: &str) -> Result<bool> {
+        let renew = "UPDATE jobs SET updated_ms = ? WHERE id = ? AND worker = ?";
+        Ok(self.change(renew, params![now_ms(), id, worker])? == 1 && !self.get(id)?.is_to_cancel)
+    }
+
+    pub fn checkpoint(&self, id: &str, key: &str) -> Result<Option<String>> {
+        self.with(|connection| {
+            let mut select =
+                connection.prepare_cached("SELECT checkpoint FROM pages WHERE job = ? AND key = ?")?;
+            Ok(select.query_row([id, key], |row| row.get(0)).optional()?)
+        })
+    }
+
+    /// Says whether the job is still this worker's. If it is not, nothing is written.
+    pub fn commit(
+        &self,
+        id: &str,
+        worker: &str,
+        checkpoint: &Item,
+        records: &str,
+        progress: Option<&str>,
+    ) -> Result<bool> {
+        self.with(|connection| {
+            let change = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let count = "UPDATE jobs SET pages = pages + 1, progress = coalesce(?, progress), updated_ms = ?
+                         WHERE id = ? AND worker = ? RETURNING pages";
+            let values = params![progress, now_ms(), id, worker];
+            let number: Option<i64> =
+                change.prepare_cached(count)?.query_one(values, |row| row.get(0)).optional()?;
+            let Some(number) = number else { return Ok(false) };
+            let crc32 = crc32fast::hash(records.as_bytes());
+            change
+                .prepare_cached("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?)")?
+                .execute(params![id, number, checkpoint.key, checkpoint.value, crc32, records])?;
+            change.commit()?;
+            Ok(true)
+        })
+    }
+
+    pub fn finish(
+        &self,
+        id: &str,
+        worker: &str,
+        state: &str,
+        result: Option<&str>,
+        problem: Option<&str>,
+    ) -> Result<bool> {
+        let finish = "UPDATE jobs SET state = ?, result = ?, problem = ?, updated_ms = ?, worker = NULL WHERE id = ? AND worker = ?";
+        Ok(self.change(finish, params![state, result, problem, now_ms(), id, worker])? == 1)
+    }
+
+    /// Puts the worker's job back in the queue.
+    pub fn release(&self, worker: &str) -> Result<()> {
+        self.change("UPDATE jobs SET state = 'queued', worker = NULL WHERE worker = ?", [worker]).map(drop)
+    }
+
+    pub fn ask_to_cancel(&self, id: &str) -> Result<bool> {
+        Ok(self.change(&format!("UPDATE jobs SET is_to_cancel = 1 WHERE id = ? AND {UNFINISHED}"), [id])?
+            == 1)
+    }
+
+    pub fn retry(&self, id: &str) -> Result<bool> {
+        let retry = "UPDATE jobs SET state = 'queued', is_to_cancel = 0, result = NULL, problem = NULL, updated_ms = ?
+                     WHERE id = ? AND state IN ('incomplete', 'cancelled', 'failed')";
+        Ok(self.change(retry, params![now_ms(), id])? == 1)
+    }
+
+    pub fn remove(&self, id: &str) -> Result<bool> {
+        Ok(self.change(&format!("DELETE FROM jobs WHERE id = ? AND NOT {UNFINISHED}"), [id])? == 1)
+    }
+
+    /// Of scans, it also removes those that were left unfinished, since nobody polls them any more.
+    pub fn remove_older_than(&self, age: Duration, only_scans: bool) -> Result<usize> {
+        let which = if only_scans { "cursor_key IS NOT NULL".into() } else { format!("NOT {UNFINISHED}") };
+        let before = now_ms().saturating_sub(i64::try_from(age.as_millis()).unwrap_or(i64::MAX));
+        self.change(&format!("DELETE FROM jobs WHERE updated_ms <= ? AND {which}"), [before])
+    }
+
+    /// Hands over the records of a job that has ended, and gives the job as it was with just those.
+    pub fn read_out(&self, id: &str, mut write: impl FnMut(&str) -> bool) -> Result<Job> {
+        self.with(|connection| {
+            let snapshot = connection.transaction()?;
+            let (job, pages) =
+                snapshot.query_row_and_then("SELECT * FROM jobs WHERE id = ?", [id], |row| {
+                    anyhow::Ok((read_job(row)?, row.get::<_, i64>("pages")?))
+                })?;
+            let mut select =
+                snapshot.prepare("SELECT crc32, records FROM pages WHERE job = ? AND number = ?")?;
+            for number in (1..=pages).take_while(|_| job.has_ended()) {
+                let (crc32, records): (u32, String) =
+                    select.query_row(params![id, number], |row| row.try_into())?;
+                ensure!(crc32 == crc32fast::hash(records.as_bytes()), DAMAGED);
+                if !write(&records) {
+                    break;
+                }
+            }
+            Ok(job)
+        })
+    }
+}
+
+fn read_job(row: &Row) -> Result<Job> {
+    Ok(Job {
+        id: row.get("id")?,
+        task: serde_json::from_str(&row.get::<_, String>("task")?).map_err(|_| anyhow!(DAMAGED))?,
+        state: row.get("state")?,
+        submitted_ms: row.get("submitted_ms")?,
+        updated_ms: row.get("updated_ms")?,
+        is_to_cancel: row.get("is_to_cancel")?,
+        progress: serde_json::from_str(&row.get::<_, String>("progress")?).unwrap_or_default(),
+        result: row.get("result")?,
+        problem: row.get("problem")?,
+    })
+}

@@ -1,0 +1,198 @@
+//! Takes jobs from the store and runs them, one at a time.
+
+use super::store::random_name;
+use super::{Job, JobStore, Task, verdict_of};
+use crate::commands::parse_result;
+use crate::driver::{Driver, Outlet};
+use crate::grants::Grants;
+use crate::http::{Client, Grant};
+use crate::log::Log;
+use crate::source::Source;
+use crate::store::Store;
+use crate::{files, home};
+use anyhow::{Result, ensure};
+use lastpage::{Engine, Entry, Item, Run};
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+const HEARTBEAT: Duration = Duration::from_millis(500);
+
+pub struct Worker<'a> {
+    pub name: String,
+    engine: &'a Engine,
+    store: &'a JobStore,
+    log: &'a Log,
+    key: String,
+}
+
+/// A file that a worker keeps locked while it has a job, so that its death shows at once.
+struct Presence(PathBuf, #[expect(dead_code, reason = "held for its lock")] File);
+
+impl Drop for Presence {
+    fn drop(&mut self) {
+        drop(fs::remove_file(&self.0));
+    }
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(engine: &'a Engine, store: &'a JobStore, log: &'a Log) -> Result<Self> {
+        Ok(Self { name: random_name()?, engine, store, log, key: home::key()? })
+    }
+
+    /// Runs every job, or `only` one. An error is the store's; a job's own failure goes into the job.
+    pub fn work(&self, only: Option<&str>, until_idle: bool) -> Result<()> {
+        'looking: loop {
+            let unfinished = self.store.unfinished(only)?;
+            if unfinished.is_empty() && until_idle {
+                return Ok(());
+            }
+            for (id, holder) in unfinished {
+                if holder.as_ref().is_none_or(|holder| self.presence(holder).is_ok()) {
+                    let _presence = self.presence(&self.name)?;
+                    if self.store.claim(&id, &self.name, holder.as_deref())? {
+                        self.run(&self.store.get(&id)?)
+                            .inspect_err(|_| drop(self.store.release(&self.name)))?;
+                        continue 'looking;
+                    }
+                }
+            }
+            std::thread::sleep(LOOK_EVERY);
+        }
+    }
+
+    /// Fails if that worker holds it.
+    fn presence(&self, worker: &str) -> Result<Presence> {
+        let path = self.store.path.with_extension(format!("worker-{worker}"));
+        let file = files::private().open(&path)?;
+        file.try_lock()?;
+        Ok(Presence(path, file))
+    }
+
+    fn run(&self, job: &Job) -> Result<()> {
+        let cursors = job.task.is_scan().then(|| Store::open(&home::folder()?)).transpose()?;
+        let mut pages = Pages {
+            worker: self,
+            id: &job.id,
+            cursors,
+            records: String::new(),
+            progress: None,
+            warning: None,
+            is_lost: false,
+        };
+        let outcome = match self.prepare(job) {
+            Ok((run, mut driver)) => {
+                let result = self.drive(job, run, &mut driver, &mut pages);
+                match driver.outlet_failure {
+                    Some(_) if pages.is_lost => return Ok(()),
+                    Some(failure) => return Err(failure),
+                    None => result.and_then(|text| Ok((verdict_of(parse_result(&text)?), text))),
+                }
+            }
+            Err(error) => Err(error),
+        };
+        let (state, result, said, problem) = match &outcome {
+            Ok((verdict, text)) => {
+                let state = match verdict["reason"].as_str() {
+                    _ if verdict["complete"] == true => "complete",
+                    Some("cancelled") => "cancelled",
+                    _ => "incomplete",
+                };
+                let statement = verdict["statement"].as_str().unwrap_or_default().to_owned();
+                (state, Some(text.as_str()), statement, pages.warning.filter(|_| state != "complete"))
+            }
+            Err(error) => ("failed", None, format!("{error:#}"), Some(format!("{error:#}"))),
+        };
+        if self.store.finish(&job.id, &self.name, state, result, problem.as_deref())? {
+            self.log.say(&format!("Job {} is {state}. {said}", job.id));
+        }
+        Ok(())
+    }
+
+    /// The credential is looked for only now, with each request.
+    fn prepare(&self, job: &Job) -> Result<(Run, Driver)> {
+        let Task { name, source, folder, grants, options } = &job.task;
+        let source = Source::new(self.engine, source.clone(), name, folder.clone())?;
+        let mut options = options.clone();
+        options["key"] = self.key.as_str().into();
+        let grant = match grants {
+            _ if job.is_to_cancel => Grant::default(),
+            Some(path) => {
+                source.grant(Some(Grants::read(path)?.of(options["caller"].as_str().unwrap_or(""))))?
+            }
+            None => source.grant(None)?,
+        };
+        let start = if job.task.is_scan() { Engine::call_tool } else { Engine::collect };
+        let run = start(self.engine, &source.text, &source.options(options))?;
+        Ok((run, Driver::new(Client::new(grant)?.into(), self.log)))
+    }
+
+    fn drive(&self, job: &Job, run: Run, driver: &mut Driver, pages: &mut Pages) -> Result<String> {
+        let (canceller, (running, ended)) = (driver.canceller(), channel::<()>());
+        if job.is_to_cancel {
+            canceller.cancel();
+        }
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                let mut is_cancelled = job.is_to_cancel;
+                while ended.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
+                    // If the store is at fault, the next commit says so.
+                    if !self.store.heartbeat(&job.id, &self.name).unwrap_or(true) && !is_cancelled {
+                        is_cancelled = true;
+                        canceller.cancel();
+                    }
+                }
+            });
+            let _running = running;
+            driver.drive(run, pages)
+        })
+    }
+}
+
+/// Holds a page's records back until its checkpoint comes.
+struct Pages<'a> {
+    worker: &'a Worker<'a>,
+    id: &'a str,
+    /// Where a scan says how far it is.
+    cursors: Option<Store>,
+    records: String,
+    progress: Option<String>,
+    warning: Option<String>,
+    /// Another worker has taken the job over.
+    is_lost: bool,
+}
+
+impl Outlet for Pages<'_> {
+    fn emit(&mut self, lines: &str) -> Result<()> {
+        self.records.push_str(lines);
+        Ok(())
+    }
+
+    fn load(&mut self, key: &str) -> Result<Option<String>> {
+        match (self.worker.store.checkpoint(self.id, key)?, &self.cursors) {
+            (None, Some(cursors)) => cursors.get(key),
+            (found, _) => Ok(found),
+        }
+    }
+
+    fn store(&mut self, item: &Item) -> Result<()> {
+        if let (Some(cursors), Some(_)) = (&self.cursors, item.lifetime_ms) {
+            return cursors.put(item);
+        }
+        let Worker { store, name, .. } = self.worker;
+        self.is_lost = !store.commit(self.id, name, item, &self.records, self.progress.as_deref())?;
+        self.records.clear();
+        ensure!(!self.is_lost, "another worker has taken the job over");
+        Ok(())
+    }
+
+    fn log(&mut self, entry: &Entry) {
+        match entry.level.as_str() {
+            "progress" => self.progress = Some(entry.fields.clone()),
+            "warn" => drop(self.warning.get_or_insert_with(|| entry.message.clone())),
+            _ => {}
+        }
+    }
+}

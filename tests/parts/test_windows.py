@@ -1,0 +1,111 @@
+import operator
+import random
+
+import pytest
+
+from support.collections import up_to
+from support.searches import (
+    NEW_YEAR,
+    github_search,
+    page_of,
+    region_source,
+    search_source,
+    seconds_of,
+)
+
+
+def bunched_times(count):
+    chance = random.Random(1)
+    return sorted(NEW_YEAR + int(chance.random() ** 4 * 1e8) + at for at in range(count))
+
+
+def test_25000_results_come_through_a_cap_of_1000(lastpage, serve):
+    api = serve(github_search(bunched_times(25_000)))
+    run = lastpage.collect(search_source(api))
+    assert (run.reason, sorted(run.ids)) == ("end_reached", up_to(25_000))
+    assert "total" in run.report["evidence"]["checks"]
+    assert run.report["scope"]["filter"]["q"].endswith("2020-01-01T00:00:00Z..2024-01-01T00:00:00Z")
+    # Pages behind a link are read twice, to prove their positions.
+    assert len(api.asked) < 2.6 * 250
+
+
+def test_a_failing_window_is_named(lastpage, serve):
+    last_year = seconds_of("2022-12-31T00:00:00")
+    api = serve(github_search(bunched_times(3000), lambda start, _: start > last_year))
+    run = lastpage.collect(search_source(api))
+    [named] = run.report["parts"]["incomplete"]
+    assert (run.reason, named["reason"]) == ("request_failed", "request_failed")
+    assert named["part"].endswith("..2024-01-01T00:00:00Z")
+    assert named["part"] in run.report["statement"]
+    assert len(set(run.ids)) == len(run.ids) > 2900
+
+
+def test_a_window_that_cannot_be_split_is_named_and_the_rest_is_kept(lastpage, serve):
+    times = [NEW_YEAR + 5] + [NEW_YEAR + 3600] * 1200 + [NEW_YEAR + 9999]
+    run = lastpage.collect(search_source(serve(github_search(times)), ends="inclusive"))
+    part = "2020-01-01T01:00:00Z..2020-01-01T01:00:00Z"
+    assert run.report["parts"]["incomplete"] == [{"part": part, "reason": "provider_cap"}]
+    assert (run.reason, sorted(run.ids)) == ("provider_cap", [*up_to(1001), 1202])
+
+
+def numbered(after=operator.ge, before=operator.le, total=True):
+    """Ids 1 to 200, of which a query gives at most 20."""
+
+    def script(asked):
+        low, high = int(asked.query["min"]), int(asked.query["max"])
+        found = [{"id": at} for at in up_to(200) if after(at, low) and before(at, high)]
+        return page_of(found[:20], asked) | {"total": len(found) if total else None}
+
+    return script
+
+
+def id_windows(api, **partitions):
+    url = api.url + "/things?min=${from}&max=${to}"
+    keys = {"from": 0, "to": 201} | partitions
+    return region_source(api, url=url, cap=20, total="total", partitions=keys)
+
+
+@pytest.mark.parametrize("after", [operator.ge, operator.gt])
+@pytest.mark.parametrize("before", [operator.le, operator.lt])
+@pytest.mark.parametrize("total", [True, False])
+def test_no_gap_opens_however_the_api_reads_the_ends(lastpage, serve, after, before, total):
+    run = lastpage.collect(id_windows(serve(numbered(after, before, total))))
+    assert (run.reason, sorted(run.ids)) == ("end_reached", up_to(200))
+
+
+def test_ends_that_are_declared_wrongly_show_as_a_gap(lastpage, serve):
+    run = lastpage.collect(id_windows(serve(numbered(before=operator.lt)), ends="inclusive"))
+    assert run.reason == "contradiction"
+    assert "partitions.ends" in run.stderr
+
+
+def test_an_api_that_ignores_the_window_is_not_split_for_ever(lastpage, serve):
+    api = serve(numbered(lambda *_: True, lambda *_: True))
+    run = lastpage.collect(id_windows(api, to=10**12))
+    assert (run.reason, sorted(run.ids)) == ("loop", up_to(20))
+    assert len(api.asked) < 150
+
+
+@pytest.mark.parametrize(
+    ("partitions", "sent"),
+    [
+        ({"from": "2020-01-01", "to": "2020/01/31"}, ["2020-01-01", "2020-01-31"]),
+        (
+            {"from": "2020-01-01", "to": "2020-01-02 01:00:00+01:00"},
+            ["2020-01-01T00:00:00Z", "2020-01-02T00:00:00Z"],
+        ),
+        ({"from": "2020-01-01", "to": 1577836900, "unit": "Seconds"}, ["1577836800", "1577836900"]),
+        ({"from": -(2**63), "to": 2**63 - 1}, [str(-(2**63)), str(2**63 - 1)]),
+    ],
+)
+def test_the_ends_go_out_in_their_unit(lastpage, serve, partitions, sent):
+    api = serve(lambda _: {"data": [], "total": 0})
+    assert lastpage.collect(id_windows(api, **partitions) | {"concurrency": 1}).code == 0
+    assert [api.asked[-1].query[end] for end in ("min", "max")] == sent
+
+
+def test_now_takes_in_the_present_and_is_in_the_scope(lastpage, serve):
+    api = serve(lambda _: {"data": [], "total": 0})
+    scope = lastpage.collect(id_windows(api, **{"from": "2020-01-01", "to": "now"})).report["scope"]
+    assert max(asked.query["max"] for asked in api.asked) == scope["filter"]["max"]
+    assert scope["filter"]["max"] > scope["started_at"]
