@@ -68,4 +68,4 @@ test-packages: dist tools
 
 # Alone, the command enables fewer features, so wasmtime is built again. That is too slow for `make test`.
 test-install: dist tools
-	env -u LASTPAGE_COMPONENT $(VENV)/pytest -q tests/hosts/test_cargo_install.py
+	$(VENV)/pytest -q tests/hosts/test_cargo_install.py

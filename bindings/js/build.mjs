@@ -15,7 +15,8 @@ function fail(message) {
 }
 
 function buildComponent() {
-  const target = join(root, "target");
+  // Always named, or cargo's configuration could put the output where we do not look.
+  const target = resolve(root, process.env.CARGO_TARGET_DIR || "target");
   const command =
     "rustc --package lastpage-guest --crate-type cdylib --profile component --target wasm32-wasip2";
   const env = { ...process.env, CARGO_TARGET_DIR: target };

@@ -34,12 +34,13 @@ class ComponentHook(BuildHookInterface):  # type: ignore[type-arg]
 def build(checkout: Path) -> Path:
     if not (checkout / "guest/Cargo.toml").exists():
         raise SystemExit(f"lastpage: the component's source is not in {checkout}. {ADVICE}")
-    # The user's own target folder would put the output where we do not look.
-    environment = {**os.environ, "CARGO_TARGET_DIR": str(checkout / "target")}
+    # Always named, or cargo's configuration could put the output where we do not look.
+    folder = checkout / (os.environ.get("CARGO_TARGET_DIR") or "target")
+    environment = {**os.environ, "CARGO_TARGET_DIR": str(folder)}
     try:
         subprocess.run(CARGO, cwd=checkout, env=environment, check=True)
     except (OSError, subprocess.CalledProcessError) as error:
         raise SystemExit(
             f"lastpage: cargo did not build the component: {error}\n{ADVICE}"
         ) from None
-    return checkout / "target" / TARGET / "component/lastpage_guest.wasm"
+    return folder / TARGET / "component/lastpage_guest.wasm"
