@@ -41,6 +41,8 @@ pub struct Options {
 
     pub only: Vec<String>,
     pub base_url: Option<String>,
+    pub auth_env: Option<String>,
+    pub headers: Table,
 }
 
 impl Options {

@@ -14,7 +14,7 @@ pub mod windows;
 
 pub use check::RESERVED;
 pub use draft::Draft;
-pub use merge::{merge_value, presets};
+pub use merge::{merge_value, preset as preset_keys, presets};
 
 use crate::error::Error;
 use crate::format::address::escape;

@@ -217,7 +217,7 @@ fn holds_something(value: &Json) -> bool {
     }
 }
 
-fn names_next(name: &str) -> bool {
+pub fn names_next(name: &str) -> bool {
     let is_cursor_words = |mut rest: &str| {
         while let Some(shorter) = CURSOR_WORDS.iter().find_map(|word| rest.strip_prefix(word)) {
             rest = shorter;
