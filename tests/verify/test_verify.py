@@ -131,6 +131,9 @@ def test_other_ids(verify):
         ("id,name\n17,a\n17,b\n", "lines 2 and 3 have the same id"),
         ("id,name\n17,Zoë, Ltd\n", "line 2 has more cells"),
         ('id,name\n17,"a\n18,b\n', "quote on line 2"),
+        ('id,size,name\n17,5" disk,"a\n18,,b\n', "quote on line 2"),
+        ('id,name\r17,"a\r18,b\r', "never closed"),
+        ('id,name\n17,a\n18,"cut o', "quote on line 3"),
         ("id\n1.23457E+15\n", "rounded"),
         ('[{"id": 17},\n {"name": "a"}]', "line 2 has no `id`"),
         ('// export\n[{"id": 17}]', "line 2 looks like JSON"),
@@ -141,6 +144,13 @@ def test_other_ids(verify):
 def test_an_ambiguous_export_is_refused_before_any_request(verify, manifest, cause):
     done = verify(manifest)
     assert (done.returncode, done.asked) == (2, []) and cause in done.stderr, done.stderr
+
+
+@pytest.mark.parametrize("end", ["", "\n", "\r\n"])
+def test_a_stray_quote_in_the_last_row_is_text(verify, end):
+    records = [{"id": 1, "size": '5" disk', "name": "two\nlines"}]
+    done = verify(f'id,size,name\n1,5" disk,"two\nlines"{end}', records=records)
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_column_of_dates_is_read_one_way(verify):

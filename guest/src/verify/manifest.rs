@@ -230,16 +230,21 @@ impl Iterator for Rows<'_> {
     type Item = Parsed<(usize, Vec<String>)>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        use csv_core::ReadFieldResult::{End, Field};
+        use csv_core::ReadFieldResult::Field;
         let (mut cells, mut cell, mut chunk) = (Vec::new(), Vec::new(), [0; 1024]);
         let mut start = self.rest;
         loop {
-            let (outcome, read, written) = self.reader.read_field(self.rest, &mut chunk);
-            self.rest = &self.rest[read..];
+            // A last line feed ends the row, unless a quote is open: then the reader takes it as text.
+            let at_end = self.rest.is_empty();
+            let input = if at_end { b"\n" } else { self.rest };
+            let (outcome, read, written) = self.reader.read_field(input, &mut chunk);
+            self.rest = self.rest.get(read..).unwrap_or_default();
             cell.extend(&chunk[..written]);
+            let is_unclosed = at_end && written > 0;
             let record_end = match outcome {
-                End => return None,
                 Field { record_end } => record_end,
+                _ if is_unclosed => true,
+                _ if at_end => return None,
                 _ => continue,
             };
             cells.push(clean_cell(&String::from_utf8_lossy(&core::mem::take(&mut cell))));
@@ -250,11 +255,7 @@ impl Iterator for Rows<'_> {
             let breaks = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count();
             let line = self.line + breaks(&raw[..raw.len() - raw.trim_ascii_start().len()]);
             (self.line, start) = (self.line + breaks(raw), self.rest);
-            // The reader would take the whole rest of the file for one cell.
-            if self.rest.is_empty()
-                && breaks(raw.trim_ascii()) > 0
-                && memchr::memchr_iter(b'"', raw).count() % 2 == 1
-            {
+            if is_unclosed {
                 return Some(Err(format!("a quote on line {line} is never closed")));
             }
             if cells.iter().any(|cell| !cell.is_empty()) {
