@@ -29,7 +29,8 @@ pub fn next_targets(mut header: &str) -> Option<Vec<&str>> {
         if !header.is_empty() && !header.starts_with(',') {
             return None;
         }
-        let mut relations = relations.unwrap_or("").split([' ', '\t', '\'']);
+        let relations = unescape(relations.unwrap_or(""));
+        let mut relations = relations.split([' ', '\t', '\'']);
         let is_next = relations.any(|relation| relation.eq_ignore_ascii_case("next"));
         if is_next && !anchored && targets.len() < 2 && !targets.contains(&target.trim()) {
             targets.push(target.trim());
@@ -55,6 +56,16 @@ fn parameter(text: &str) -> Option<(&str, &str, &str)> {
     Some((name.trim(), &quoted[..end], &quoted[end + 1..]))
 }
 
+/// In a quoted value, a backslash may stand before any character.
+fn unescape(value: &str) -> String {
+    let mut escaped = false;
+    let keep = |c: &char| {
+        escaped = *c == '\\' && !escaped;
+        !escaped
+    };
+    value.chars().filter(keep).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -65,6 +76,7 @@ mod tests {
             ("", vec![]),
             (r#"</a?x=1,2;3> ; REL = "last Next""#, vec!["/a?x=1,2;3"]),
             (r#"</a>; title="x, \"y\"; rel=next"; rel=self, </b>;flag;rel=next"#, vec!["/b"]),
+            (r#"</a>; rel="\next", </b>; rel="\\next""#, vec!["/a"]),
             ("</a>; rel=prev; rel=next, </b>; rev=next, </c>; rel=nextpage", vec![]),
             (r##"</a>; rel=next; anchor="#other""##, vec![]),
             ("</a>; rel=next, </a>; rel=next, </b>; rel=next", vec!["/a", "/b"]),
