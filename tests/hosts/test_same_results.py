@@ -10,6 +10,7 @@ import pytest
 from presets.corpus import cases
 from support.collections import OFFSET, cursor_pages, position_pages, source, things, up_to
 from support.command import BINARY, ROOT, Lastpage
+from support.divided import DIVIDED
 
 PYTHON = str(ROOT / ".tools/python/bin/python")
 HOSTS = {
@@ -93,6 +94,17 @@ def test_the_corpus_gives_the_same_records_and_reports(lastpage, packages, case)
             lines, report = walk(lastpage, packages, host, served.source, case.limits)
         served.check(list(map(json.loads, lines)), report)
         outcomes.append(comparable(lines, report, served.api))
+    assert outcomes == [outcomes[0]] * len(HOSTS)
+
+
+@pytest.mark.parametrize("case", DIVIDED, ids=str)
+def test_a_walk_of_several_walks_gives_the_same(lastpage, packages, serve, case):
+    api, outcomes = serve(case.script), []
+    for host in HOSTS:
+        lines, report = walk(lastpage, packages, host, case.source(api), {})
+        assert (report["reason"], len(set(lines))) == (case.reason, case.count)
+        # The command fetches parts at once, so its order varies.
+        outcomes.append(comparable(sorted(lines), report, api))
     assert outcomes == [outcomes[0]] * len(HOSTS)
 
 
