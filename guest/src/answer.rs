@@ -54,7 +54,7 @@ fn standing(calls: &Json) -> Result<Vec<Evidence>, Error> {
             Error::new("bad_report", "A list must hold calls: {source, arguments, result}.")
         })?;
         let mut params: Table =
-            serde_json::from_str(&part("arguments").unwrap_or_default()).unwrap_or_default();
+            crate::format::from_json(&part("arguments").unwrap_or_default()).unwrap_or_default();
         let continued = params
             .get("cursor")
             .and_then(Value::as_str)

@@ -2,7 +2,7 @@
 //! ledger rows that changed, so saving costs a page and not the walk.
 
 use crate::error::Error;
-use crate::format::to_json;
+use crate::format::{from_bytes, to_json};
 use crate::options::Options;
 use crate::prelude::*;
 use crate::run::Io;
@@ -70,7 +70,7 @@ impl Checkpoint {
         }
         let Some(last) = last else { return Ok(None) };
         let head: Head<State, Output> =
-            serde_json::from_slice(&last).map_err(|_| refuse("is from a newer release. Upgrade lastpage"))?;
+            from_bytes(&last).ok_or_else(|| refuse("is from a newer release. Upgrade lastpage"))?;
         if head.query != self.query {
             return Err(refuse("belongs to another source, other arguments or another caller"));
         }

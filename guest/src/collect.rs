@@ -2,6 +2,7 @@
 
 use crate::checkpoint::{Checkpoint, Output};
 use crate::error::Error;
+use crate::format::bytes::line_break;
 use crate::format::json::{Json, one_line};
 use crate::format::to_json;
 use crate::options::Options;
@@ -101,10 +102,17 @@ impl Output {
     /// The pending lines, as far as `limit` records in all.
     fn release(&mut self, limit: u64) -> Option<String> {
         let room = usize::try_from(limit - self.delivered).unwrap_or(usize::MAX);
-        let (count, end) =
-            memchr::memchr_iter(b'\n', self.pending.as_bytes()).take(room).enumerate().last()?;
-        self.delivered += count as u64 + 1;
-        let held = self.pending.split_off(end + 1);
+        let (mut count, mut end) = (0, 0);
+        while count < room
+            && let Some(at) = line_break(&self.pending, end)
+        {
+            (count, end) = (count + 1, at + 1);
+        }
+        if count == 0 {
+            return None;
+        }
+        self.delivered += count as u64;
+        let held = self.pending.split_off(end);
         Some(core::mem::replace(&mut self.pending, held))
     }
 }

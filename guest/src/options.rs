@@ -1,6 +1,7 @@
 //! The `options` that a host passes. docs/hosts.md says which operation reads which.
 
 use crate::error::Error;
+use crate::format::from_json;
 use crate::format::time::Duration;
 use crate::prelude::*;
 use crate::source::schema::{Rollout, Table};
@@ -47,11 +48,10 @@ pub struct Options {
 
 impl Options {
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let mut reader = serde_json::Deserializer::from_str(text);
-        serde_path_to_error::deserialize(&mut reader).map_err(|error| {
-            let message = error.inner().to_string();
+        from_json(text).map_err(|error| {
+            let (message, key) = (error.to_string(), if error.key().is_empty() { "." } else { error.key() });
             let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-            Error::new("bad_options", format!("`{}`: {cause}.", error.path()))
+            Error::new("bad_options", format!("`{key}`: {cause}."))
         })
     }
 }

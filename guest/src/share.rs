@@ -4,7 +4,7 @@
 use crate::collect::bind;
 use crate::error::Error;
 use crate::format::json::Json;
-use crate::format::to_json;
+use crate::format::{from_bytes, from_value, to_json};
 use crate::options::Options;
 use crate::prelude::*;
 use crate::report::{Check, Reason, Report, verdict};
@@ -79,14 +79,12 @@ impl Outcome {
             Some(Self {
                 share: parse(content[0].as_str()?, query).ok()?,
                 delivered: content[1].as_u64()?,
-                stopped: serde_json::from_value(content[2].clone()).ok()?,
+                stopped: from_value(&content[2]).ok()?,
                 state: State::expand(&content[3])?,
             })
         };
         let why = "An outcome is damaged, newer, or from another key, source, arguments or caller.";
-        content
-            .and_then(|content| read(serde_json::from_slice(&content).ok()?))
-            .ok_or_else(|| Error::new("bad_options", why))
+        content.and_then(|content| read(from_bytes(&content)?)).ok_or_else(|| Error::new("bad_options", why))
     }
 }
 

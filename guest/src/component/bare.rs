@@ -29,12 +29,17 @@ unsafe extern "C" fn cabi_realloc(old: *mut u8, old_size: usize, align: usize, s
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn memcmp(left: *const u8, right: *const u8, length: usize) -> i32 {
-    for at in 0..length {
-        // SAFETY: the caller promises `length` readable bytes behind each pointer.
-        let (a, b) = unsafe { (*left.add(at), *right.add(at)) };
-        if a != b {
-            return i32::from(a) - i32::from(b);
+    let mut at = 0;
+    // SAFETY: the caller promises `length` readable bytes behind each pointer.
+    unsafe {
+        while length - at >= 8
+            && left.add(at).cast::<u64>().read_unaligned() == right.add(at).cast::<u64>().read_unaligned()
+        {
+            at += 8;
         }
+        while at < length && *left.add(at) == *right.add(at) {
+            at += 1;
+        }
+        if at < length { i32::from(*left.add(at)) - i32::from(*right.add(at)) } else { 0 }
     }
-    0
 }

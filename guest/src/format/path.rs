@@ -81,6 +81,14 @@ impl Path {
         }
     }
 
+    /// The name, if the path is one name and nothing else.
+    pub fn only_name(&self) -> Option<&str> {
+        match &self.routes[..] {
+            [Route::FromRoot(segments)] if segments.len() == 1 => segments[0].name(),
+            _ => None,
+        }
+    }
+
     /// The names on the way, if the path is nothing but names. Only such a path can be written to.
     pub fn names(&self) -> Option<Vec<&str>> {
         let [Route::FromRoot(segments)] = &self.routes[..] else { return None };

@@ -93,7 +93,7 @@ impl TryFrom<Table> for Conditions {
         for (path, wanted) in table {
             let tests = match wanted {
                 Value::Object(tests) => tests,
-                other => Table::from_iter([("equals".into(), other)]),
+                other => crate::format::table([("equals", other)]),
             };
             for (name, operand) in &tests {
                 conditions.push((Path::parse(&path)?, Test::parse(name, operand)?));

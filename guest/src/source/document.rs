@@ -5,7 +5,6 @@ use crate::error::Error;
 use crate::format::json::{Json, Type};
 use crate::format::without_byte_order_mark;
 use crate::prelude::*;
-use alloc::collections::BTreeMap;
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
@@ -25,7 +24,7 @@ pub fn problem<T>(key: impl Into<String>, message: impl Into<String>) -> Result<
 pub struct Document {
     pub table: Table,
     text: String,
-    offsets: BTreeMap<String, usize>,
+    offsets: Vec<(String, usize)>,
 }
 
 impl Document {
@@ -34,7 +33,7 @@ impl Document {
             return Err(Error::new("bad_source", "A source file may have at most 1 MiB."));
         }
         let text = without_byte_order_mark(text);
-        let mut document = Self { table: Table::new(), text: text.into(), offsets: BTreeMap::new() };
+        let mut document = Self { table: Table::new(), text: text.into(), offsets: Vec::new() };
         let read = if text.trim_start().starts_with('{') {
             let root = Json::parse(text).map_err(|error| {
                 let message = error.to_string();
@@ -62,9 +61,9 @@ impl Document {
     pub fn explain(&self, Problem { key, message }: Problem) -> Error {
         let mut enclosing =
             core::iter::successors(Some(key.as_str()), |key| key.rfind(['.', '[']).map(|at| &key[..at]));
-        let offset = enclosing.find_map(|key| self.offsets.get(key));
+        let offset = enclosing.find_map(|key| self.offsets.iter().rfind(|(known, _)| known == key));
         let line =
-            offset.map(|offset| format!("line {}: ", line_at(&self.text, *offset))).unwrap_or_default();
+            offset.map(|(_, offset)| format!("line {}: ", line_at(&self.text, *offset))).unwrap_or_default();
         let stop = if message.ends_with(['.', '?']) { "" } else { "." };
         Error::new("bad_source", format!("{line}`{key}`: {message}{stop}"))
     }
@@ -77,7 +76,7 @@ impl Document {
         for (index, (name, child)) in node.children().iter().enumerate() {
             let is_member = node.kind() == Type::Object;
             let key = if is_member { member_key(key, name) } else { format!("{key}[{index}]") };
-            self.offsets.insert(key.clone(), child.raw().as_ptr().addr() - text.as_ptr().addr());
+            self.offsets.push((key.clone(), child.raw().as_ptr().addr() - text.as_ptr().addr()));
             let value = self.read_json(text, child, &key, depth + 1)?;
             if !is_member {
                 items.push(value);
@@ -94,7 +93,7 @@ impl Document {
 
     fn read_toml(&mut self, node: &DeValue, key: &str) -> Result<Value, Problem> {
         let mut child = |key: String, offset, value| {
-            self.offsets.insert(key.clone(), offset);
+            self.offsets.push((key.clone(), offset));
             self.read_toml(value, &key)
         };
         match node {
@@ -108,12 +107,14 @@ impl Document {
             DeValue::Array(items) => (items.iter().enumerate())
                 .map(|(index, item)| child(format!("{key}[{index}]"), item.span().start, item.get_ref()))
                 .collect(),
-            DeValue::Table(table) => (table.iter())
-                .map(|(name, value)| {
+            DeValue::Table(members) => {
+                let mut table = Table::new();
+                for (name, value) in members {
                     let value = child(member_key(key, name.get_ref()), name.span().start, value.get_ref())?;
-                    Ok((name.get_ref().to_string(), value))
-                })
-                .collect(),
+                    table.insert(name.get_ref().to_string(), value);
+                }
+                Ok(table.into())
+            }
         }
     }
 }

@@ -4,7 +4,7 @@
 use super::document::{Document, Problem, member_key, problem};
 use super::schema::{Spec, Table, Variant};
 use crate::format::json::Json;
-use crate::format::to_json;
+use crate::format::{from_value, table, to_json};
 use crate::prelude::*;
 use crate::suggest::{advice, plain};
 use serde::de::DeserializeOwned;
@@ -19,8 +19,8 @@ const REMOVABLE: [&str; 9] =
 
 /// Every preset, as a JSON object from name to keys.
 pub fn presets() -> String {
-    let resolved = PRESETS.iter().filter_map(|(name, _)| Some(((*name).into(), preset(name).ok()?.into())));
-    to_json(&resolved.collect::<Table>())
+    let resolved = PRESETS.iter().filter_map(|(name, _)| Some((*name, preset(name).ok()?)));
+    to_json(&table(resolved))
 }
 
 /// A preset's keys, over those of the preset that it names in turn.
@@ -108,13 +108,13 @@ pub fn check_variants(preset: &Table, own: &Table) -> Result<(), Problem> {
 
 /// Reads the value at `key` as a `T`, with serde's complaints put in the user's terms.
 pub fn typed<T: DeserializeOwned>(value: Value, key: &str) -> Result<T, Problem> {
-    serde_path_to_error::deserialize(value).or_else(|error| {
-        let key = match error.path().to_string().as_str() {
-            "." => key.into(),
+    from_value(&value).or_else(|error| {
+        let key = match error.key() {
+            "" => key.into(),
             inner if inner.starts_with('[') => format!("{key}{inner}"),
             inner => member_key(key, inner),
         };
-        let message = error.inner().to_string();
+        let message = error.to_string();
         let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
         match quoted.split_first() {
             Some((name, known)) if message.starts_with("unknown field") => {
@@ -130,14 +130,13 @@ pub fn typed<T: DeserializeOwned>(value: Value, key: &str) -> Result<T, Problem>
 
 fn unknown_key(name: &str, known: &[&str]) -> String {
     // In TOML, a key that follows `[paging]` lands in that table.
-    let belongs = |table: Value| {
-        !serde_json::from_value::<Spec>(table)
-            .is_err_and(|error| error.to_string().starts_with("unknown field"))
+    let belongs = |keys: Table| {
+        !from_value::<Spec>(&keys.into()).is_err_and(|error| error.to_string().starts_with("unknown field"))
     };
-    let alone = Value::from_iter([(name, Value::Null)]);
+    let alone = table([(name, Value::Null)]);
     if known.contains(&"style") && belongs(alone.clone()) {
         "unknown key here. Move it to the top level, above `[paging]`".into()
-    } else if known.contains(&"paging") && belongs(Value::from_iter([("paging", alone)])) {
+    } else if known.contains(&"paging") && belongs(table([("paging", alone)])) {
         "unknown key here. Move it under `[paging]`".into()
     } else if known.contains(&"env") && ["token", "password", "key", "secret", "value"].contains(&name) {
         "a source holds no credential. Name the variable that has it with `env`".into()

@@ -20,7 +20,7 @@ use crate::error::Error;
 use crate::format::address::escape;
 use crate::format::json::Json;
 use crate::format::path::Path;
-use crate::format::to_json;
+use crate::format::{table, to_json};
 use crate::options::Options;
 use crate::prelude::*;
 use crate::seal::digest;
@@ -187,7 +187,7 @@ impl Source {
     pub fn sample_query(&self) -> Result<Query, Error> {
         let defaults =
             self.spec.params.iter().filter_map(|(name, param)| Some((name.clone(), param.default.clone()?)));
-        self.query(defaults.collect()).map_err(|problem| self.document.explain(problem))
+        self.query(table(defaults)).map_err(|problem| self.document.explain(problem))
     }
 }
 
@@ -242,10 +242,9 @@ fn first_request(spec: &Spec, arguments: &Table) -> Result<Draft, Problem> {
 
 /// The request as variants see it.
 fn summary(request: &Draft) -> String {
-    let query: Table = request.address.pairs().map(|(name, value)| (name, value.into())).collect();
+    let query = table(request.address.pairs());
     let body = request.body.as_deref().and_then(|body| serde_json::from_str::<Value>(body).ok());
-    let headers: Table =
-        request.headers.iter().map(|(name, value)| (name.to_lowercase(), value.as_str().into())).collect();
+    let headers = table(request.headers.iter().map(|(name, value)| (name.to_lowercase(), value.as_str())));
     let path = request.address.path().trim_end_matches('/');
     to_json(
         &json!({"method": request.method, "path": path, "query": query, "headers": headers, "body": body}),

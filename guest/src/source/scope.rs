@@ -4,7 +4,7 @@ use super::check::paging_params;
 use super::schema::{Grouping, Place, Spec, Style, Table};
 use crate::format::address::Address;
 use crate::format::json::splice;
-use crate::format::to_json;
+use crate::format::{from_json, to_json};
 use crate::prelude::*;
 use crate::suggest::plain;
 use serde_json::Value;
@@ -63,7 +63,7 @@ pub fn filter(spec: &Spec, own: &Table, arguments: &Table) -> Table {
     if let Some(prefixes) = spec.prefixes.as_ref().filter(|prefixes| prefixes.then == Grouping::Descend) {
         filter.remove(&prefixes.delimiter_param);
     }
-    filter.extend(serde_json::from_str::<Table>(&body).unwrap_or_default());
+    filter.extend(from_json::<Table>(&body).unwrap_or_default());
     filter.retain(|name, _| !names_a_secret(name));
     filter.extend(arguments.clone());
     filter

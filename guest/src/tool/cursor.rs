@@ -2,7 +2,7 @@
 //! carries its place itself, and so has no room for records or ids.
 
 use crate::error::Error;
-use crate::format::to_json;
+use crate::format::{from_bytes, to_json, to_value};
 use crate::prelude::*;
 use crate::report::Reason;
 use crate::run::Io;
@@ -100,7 +100,7 @@ impl<'a> Cursors<'a> {
 
     /// The place in an opened cursor, if it is this caller's and still holds.
     pub fn own(&self, content: &[u8]) -> Result<Place, Error> {
-        let place: Place = serde_json::from_slice(content).map_err(|_| invalid())?;
+        let place: Place = from_bytes(content).ok_or_else(invalid)?;
         match &place {
             place if place.owner != self.owner => Err(mismatch()),
             place if place.expires_ms <= self.io.wall_ms() => Err(expired("This cursor has expired.")),
@@ -110,8 +110,8 @@ impl<'a> Cursors<'a> {
 
     pub async fn issue(&self, place: &Place) -> Result<String, Error> {
         if self.sealed {
-            let mut fields = serde_json::to_value(place).unwrap_or_default();
-            prune(&mut fields, &serde_json::to_value(Place::default()).unwrap_or_default());
+            let mut fields = to_value(place);
+            prune(&mut fields, &to_value(&Place::default()));
             return Ok(format!(
                 "{SEALED}{}",
                 self.seal.close(self.io, "cursor", to_json(&fields).as_bytes())

@@ -3,11 +3,11 @@
 
 use super::filter::OPS;
 use super::list::{DEFAULT_ITEMS, MOST_ITEMS};
-use crate::format::path::Path;
+use crate::format::{self, path::Path};
 use crate::prelude::*;
 use crate::source::Query;
 use crate::source::arguments::accept;
-use crate::source::schema::{Kind, Param, Table};
+use crate::source::schema::{Kind, Param};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -141,7 +141,7 @@ fn output<'a>(own: impl IntoIterator<Item = (&'a str, Value)>, optional: &[&str]
 }
 
 fn closed<'a>(properties: impl IntoIterator<Item = (&'a str, Value)>, optional: &[&str]) -> Value {
-    let properties: Table = properties.into_iter().map(|(name, schema)| (name.into(), schema)).collect();
+    let properties = format::table(properties);
     let required = properties.keys().filter(|name| !optional.contains(&name.as_str())).cloned().collect();
     table([
         ("type", "object".into()),
@@ -169,5 +169,5 @@ fn with(mut schema: Value, key: &str, value: Value) -> Value {
 }
 
 fn table<const N: usize>(entries: [(&str, Value); N]) -> Value {
-    entries.into_iter().collect()
+    format::table(entries).into()
 }

@@ -4,6 +4,7 @@
 use super::projection::{fit, shown_type};
 use super::unwrapped;
 use crate::error::Error;
+use crate::format::from_value;
 use crate::format::json::{Json, Type};
 use crate::format::path::Path;
 use crate::format::time::{is_iso_date, parse_date};
@@ -60,7 +61,7 @@ pub fn conditions(argument: &Value) -> Result<Vec<Condition>, Error> {
         |item: &Value| item.get("value").is_some() || item.get("op").is_some_and(|op| op == "exists");
     let fits =
         list.as_array().is_some_and(|items| items.len() <= MOST_CONDITIONS && items.iter().all(is_whole));
-    let parsed = serde_json::from_value::<Vec<Condition>>(list).ok().filter(|_| fits);
+    let parsed = from_value::<Vec<Condition>>(&list).ok().filter(|_| fits);
     let conditions =
         parsed.ok_or_else(|| bad_argument("`where` is not a list of conditions.".into(), form))?;
     for Condition { op, value, .. } in &conditions {

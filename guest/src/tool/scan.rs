@@ -6,7 +6,7 @@ use super::{Call, filter, job, stalled};
 use crate::error::Error;
 use crate::format::json::Json;
 use crate::format::path::Path;
-use crate::format::to_json;
+use crate::format::{from_value, to_json, to_value};
 use crate::prelude::*;
 use crate::report::Reason;
 use crate::source::schema::as_text;
@@ -94,7 +94,7 @@ impl<'a> Scan<'a> {
     pub fn place(&self) -> Place {
         let mut place = self.call.cursors.place(&self.call.query.arguments);
         place.set_state(&self.walk.state);
-        place.scan = serde_json::to_value(&self.tally).unwrap_or_default();
+        place.scan = to_value(&self.tally);
         place
     }
 
@@ -114,8 +114,7 @@ impl<'a> Scan<'a> {
 }
 
 pub fn stored_tally(stored: &Value) -> Result<Tally, Error> {
-    serde_json::from_value(stored.clone())
-        .map_err(|_| cursor::expired("This cursor is from another release."))
+    from_value(stored).map_err(|_| cursor::expired("This cursor is from another release."))
 }
 
 /// The question as asked, or as the cursor has it.

@@ -6,6 +6,7 @@ use super::projection::{fit, project};
 use crate::error::Error;
 use crate::format::json::{Json, Type};
 use crate::format::path::Path;
+use crate::format::sort_by;
 use crate::prelude::*;
 use crate::seal::digest;
 use crate::source::Query;
@@ -87,7 +88,7 @@ impl Tally {
         loose: bool,
         matched: &mut Ledger,
     ) {
-        let record = &Json::trusted(record.raw());
+        let record = &record.unopened();
         let mut passes = true;
         for ((condition, path), seen) in self.conditions.iter().zip(paths).zip(&mut self.seen) {
             passes &= condition.holds(&path.all(record), loose, seen);
@@ -181,9 +182,15 @@ impl Tally {
                 Some(Group { value: raw(value.split('\t').next()?)?, count: *count })
             })
             .collect();
-        groups.sort_by_key(|group| core::cmp::Reverse(group.count));
+        sort_by(&mut groups, &|a, b| b.count.cmp(&a.count));
         let unshown: u64 = groups.drain(groups.len().min(GROUPS_SHOWN)..).map(|group| group.count).sum();
-        let seen = self.conditions.iter().zip(&self.seen).filter(|_| self.matches == 0);
+        let mut seen = BTreeMap::new();
+        for (condition, found) in self.conditions.iter().zip(&self.seen).filter(|_| self.matches == 0) {
+            seen.insert(
+                condition.field.as_str(),
+                found.values.iter().filter_map(|value| raw(value)).collect(),
+            );
+        }
         Answer {
             any: match (self.matches, coverage.complete) {
                 (0, true) => "no",
@@ -195,11 +202,7 @@ impl Tally {
             matches: self.matches,
             groups,
             other_groups: Some(unshown + self.uncounted).filter(|count| *count > 0),
-            seen: seen
-                .map(|(condition, seen)| {
-                    (condition.field.as_str(), seen.values.iter().filter_map(|value| raw(value)).collect())
-                })
-                .collect(),
+            seen,
             items: self.examples.iter().filter_map(|item| raw(item)).collect(),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Call;
 use crate::error::Error;
-use crate::format::to_json;
+use crate::format::{from_bytes, to_json};
 use crate::prelude::*;
 use crate::seal::digest;
 use serde::{Deserialize, Serialize};
@@ -32,7 +32,7 @@ pub async fn count(call: &Call<'_>) -> Result<Turn, Error> {
         true => call.from.as_ref().and_then(|(_, place)| place.turn.clone()),
         false => match cursors.load(&key).await {
             Err(error) if error.code != "cursor_expired" => return Err(error),
-            stored => stored.ok().and_then(|stored| serde_json::from_slice(&stored).ok()),
+            stored => stored.ok().and_then(|stored| from_bytes(&stored)),
         },
     };
     let mut turn = counted

@@ -8,7 +8,7 @@ use crate::error::Error;
 use crate::format::json::{Json, Type};
 use crate::format::path::Path;
 use crate::format::time::{parse_date, parse_instant};
-use crate::format::{thousands, to_json};
+use crate::format::{sort_by, thousands, to_json};
 use crate::options::Options;
 use crate::prelude::*;
 use crate::report::Report;
@@ -133,8 +133,11 @@ impl Comparison {
         let undated = |text: &String| {
             wrong(format!("`{text}` is not a time with its zone. Write one like 2026-01-05T10:00:00Z."))
         };
-        let names: BTreeSet<_> =
-            unseen.values().flat_map(|row| &row.cells).map(|(name, _)| name.clone()).collect();
+        let mut columns = BTreeMap::new();
+        for (name, _) in unseen.values().flat_map(|row| &row.cells) {
+            columns.insert(name.clone(), Column::default());
+        }
+        let names: Vec<Rc<str>> = columns.keys().cloned().collect();
         let is_asked_for = |name: &str, asked: &String| plain(asked) == plain(name);
         if let Some(asked) =
             options.compare.iter().flatten().find(|asked| !names.iter().any(|name| is_asked_for(name, asked)))
@@ -149,8 +152,9 @@ impl Comparison {
         let wanted = |name: &Rc<str>| {
             options.compare.as_ref().is_none_or(|asked| asked.iter().any(|asked| is_asked_for(name, asked)))
         };
-        let (columns, left_out): (Vec<_>, Vec<_>) =
-            names.into_iter().filter(|name| !is_id(name)).partition(wanted);
+        columns.retain(|name, _| !is_id(name) && wanted(name));
+        let left_out =
+            names.iter().filter(|name| !is_id(name) && !wanted(name)).map(ToString::to_string).collect();
         Ok(Self {
             known_changes: known_changes.transpose()?.unwrap_or_default(),
             exported_ms: options
@@ -159,8 +163,8 @@ impl Comparison {
                 .map(|text| parse_date(text).ok_or_else(|| undated(text)))
                 .transpose()?,
             changed_at: paths(&options.changed_at)?,
-            columns: columns.into_iter().map(|name| (name, Column::default())).collect(),
-            left_out: left_out.iter().map(ToString::to_string).collect(),
+            columns,
+            left_out,
             query,
             unseen,
             met: 0,
@@ -235,7 +239,7 @@ impl Comparison {
             return Err(problem);
         }
         let mut unseen: Vec<_> = core::mem::take(&mut self.unseen).into_iter().collect();
-        unseen.sort_by_key(|(_, row)| row.line);
+        sort_by(&mut unseen, &|(_, a), (_, b)| a.line.cmp(&b.line));
         for (id, _) in unseen {
             match self.evidence(&id, None) {
                 Some(evidence) => {

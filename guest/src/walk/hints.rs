@@ -197,9 +197,11 @@ pub fn unaccounted(query: &Query, reply: &Reply, proof: Proof, delivered: u64) -
     };
     // A has-more flag that is false explains a leftover cursor.
     let fields = if flag.is_some() { Vec::new() } else { envelope(query, reply) };
-    let mut found: Vec<_> = fields.iter().filter(|field| !is_named(field)).filter(continues).collect();
-    found.sort_by_key(|field| !names_next(&field.name));
-    found.first().map(|field| field.path.clone()).or_else(|| listed_link(&fields))
+    let found = fields.iter().filter(|field| !is_named(field)).filter(continues);
+    found
+        .min_by_key(|field| !names_next(&field.name))
+        .map(|field| field.path.clone())
+        .or_else(|| listed_link(&fields))
 }
 
 /// Whether the Link header has a next link, or is broken and may have one.

@@ -1,7 +1,7 @@
 //! Decides what is new on a page, and finds where the page overlaps earlier reads.
 
 use super::ledger::{Key, Ledger, Space};
-use crate::format::json::{Child, Json, Type, one_line};
+use crate::format::json::{Json, Type, one_line};
 use crate::format::path::Path;
 use crate::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -20,23 +20,33 @@ pub struct Print {
 
 impl Print {
     pub fn of(record: &Json, id: &[Path]) -> Self {
-        // A fresh view, so that what it opens is freed at once and not kept for the whole page.
-        let record = Json::trusted(record.raw());
-        let id = id_key(&record, id);
+        let only_name = if let [only] = id { only.only_name() } else { None };
+        let (content, named) = read_fields(record, only_name);
+        let id = match only_name {
+            Some(_) => named.and_then(|part| part_key(&Json::trusted(part))),
+            None => id_key(&record.unopened(), id),
+        };
         let key = id.unwrap_or_else(|| Key::new(Space::Content, one_line(record.raw()).as_bytes()));
-        Self { key, content: content_hash(&record) as u32, has_id: id.is_some() }
+        Self { key, content: content as u32, has_id: id.is_some() }
     }
 }
 
-/// The same whatever the order of a record's fields.
-fn content_hash(record: &Json) -> u64 {
+/// A hash of the record that is the same whatever the order of its fields, and the `wanted` field.
+fn read_fields<'a>(record: &Json<'a>, wanted: Option<&str>) -> (u64, Option<&'a str>) {
     if record.kind() != Type::Object {
-        return xxh3_64(record.raw().as_bytes());
+        return (xxh3_64(record.raw().as_bytes()), None);
     }
-    let of_field =
-        |(name, value): &Child| xxh3_64(value.raw().as_bytes()).wrapping_mul(xxh3_64(name.as_bytes()) | 1);
-    let sum = record.children().iter().map(of_field).fold(0, u64::wrapping_add);
-    sum ^ sum >> 32
+    let (mut sum, mut found) = (0_u64, None);
+    record.each_raw_child(
+        #[inline(always)]
+        |name, value| {
+            sum = sum.wrapping_add(xxh3_64(value.as_bytes()).wrapping_mul(xxh3_64(name.as_bytes()) | 1));
+            if wanted == Some(name) {
+                found = Some(value);
+            }
+        },
+    );
+    (sum ^ sum >> 32, found)
 }
 
 /// A fingerprint of a few records: of which they are, and of what they hold.
@@ -65,16 +75,17 @@ impl Mark {
 
 /// None unless every part is there: half an id could pass one record off as another.
 fn id_key(record: &Json, id: &[Path]) -> Option<Key> {
-    let mut keys = id.iter().map(|path| {
-        let part = path.find(record).filter(|part| !part.is_blank())?;
-        let space = if part.kind() == Type::String { Space::TextId } else { Space::OtherId };
-        Some(Key::new(space, part.text().as_bytes()))
-    });
+    let mut keys = id.iter().map(|path| part_key(path.find(record)?));
     let first = keys.next()??;
     keys.try_fold(first, |key, part| {
         let hash = part?.hash();
         Some(key.derive(Space::OtherId, hash as u32).derive(Space::OtherId, (hash >> 32) as u32))
     })
+}
+
+fn part_key(part: &Json) -> Option<Key> {
+    let space = if part.kind() == Type::String { Space::TextId } else { Space::OtherId };
+    (!part.is_blank()).then(|| Key::new(space, part.text().as_bytes()))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -8,6 +8,7 @@ use super::parts::Progress;
 use super::pass::Pass;
 use super::session::Held;
 use super::token::Token;
+use crate::format::{from_value, to_value};
 use crate::prelude::*;
 use crate::report::Evidence;
 use crate::source::merge_value;
@@ -115,7 +116,7 @@ pub fn prune(value: &mut Value, blank: &Value) {
 
 impl State {
     fn to_value(&self) -> Value {
-        serde_json::to_value(self).unwrap_or_default()
+        to_value(self)
     }
 
     /// Without the fields that have their defaults.
@@ -128,7 +129,7 @@ impl State {
     pub fn expand(compact: &Value) -> Option<Self> {
         let mut fields = Self::default().to_value();
         merge_value(&mut fields, compact.clone());
-        serde_json::from_value(fields).ok()
+        from_value(&fields).ok()
     }
 
     /// A record with no id may have been taken for its twin in this pass.

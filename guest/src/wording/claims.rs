@@ -1,13 +1,12 @@
 //! Decides which claims an answer makes about the whole collection.
 
-use alloc::collections::BTreeSet;
-
 use serde::Serialize;
 
 use super::clauses::Sentence;
 use super::english::{self as en, among};
 use super::phrases::Phrases;
 use super::tokens::Token;
+use crate::format::sort_by;
 use crate::prelude::*;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -45,7 +44,7 @@ pub fn unlimited<'a>(sentences: &[Sentence<'a>]) -> Vec<Claim<'a>> {
     let mut detector = Detector::new();
     let mut claims = Vec::new();
     for sentence in sentences {
-        let mut kinds = BTreeSet::new();
+        let mut kinds = Vec::new();
         for (at, clause) in sentence.clauses.iter().enumerate() {
             let asserted = detector.kinds(clause, at == 0);
             if limits(clause) {
@@ -57,6 +56,8 @@ pub fn unlimited<'a>(sentences: &[Sentence<'a>]) -> Vec<Claim<'a>> {
                 kinds.extend(asserted);
             }
         }
+        sort_by(&mut kinds, &Ord::cmp);
+        kinds.dedup();
         let text = sentence.text;
         claims.extend(kinds.into_iter().map(|kind| Claim { kind, text }));
     }
@@ -64,7 +65,7 @@ pub fn unlimited<'a>(sentences: &[Sentence<'a>]) -> Vec<Claim<'a>> {
 }
 
 /// An opening "there are none" that can only be about the matches which `known` describes.
-pub fn flat_denial<'a>(sentences: &[Sentence<'a>], known: &BTreeSet<String>) -> Option<Claim<'a>> {
+pub fn flat_denial<'a>(sentences: &[Sentence<'a>], known: &[String]) -> Option<Claim<'a>> {
     let Sentence { text, clauses } = sentences.first()?;
     let tokens = || clauses.iter().flatten();
     let plain = tokens().all(|t| among(&t.word, en::DENIAL_WORDS) || known.contains(&t.word));

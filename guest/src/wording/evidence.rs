@@ -1,11 +1,11 @@
 //! What a report establishes, and wording that stays within it.
 
-use alloc::collections::BTreeSet;
-
 use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
 use crate::error::Error;
+use crate::format::from_json;
+use crate::format::json::{Json, Type, splice};
 use crate::prelude::*;
 
 /// Every accepted shape at once: coverage is either at the top or under `coverage`.
@@ -21,8 +21,6 @@ struct Shape {
     approximate_total: Option<u64>,
     any: Option<String>,
     matches: Option<u64>,
-    /// Raw, because a record may nest deeper than the parser allows.
-    items: Option<Vec<Box<RawValue>>>,
 }
 
 #[derive(Deserialize)]
@@ -38,18 +36,23 @@ pub struct Evidence {
     approximate_total: Option<u64>,
     /// Known for scans alone.
     matches: Option<u64>,
-    first_item: Option<Box<RawValue>>,
+    first_item: Option<Value>,
 }
 
 impl Evidence {
     pub fn parse(json: &str) -> Result<Self, Error> {
         let bad = |why: &str| Error::new("bad_report", format!("not a lastpage report: {why}"));
         let json = json.trim_start_matches('\u{feff}');
-        // serde would also fill a struct from an array.
         if !json.trim_start().starts_with('{') {
             return Err(bad("expected a JSON object"));
         }
-        let top: Shape = serde_json::from_str(json).map_err(|error| bad(&error.to_string()))?;
+        let view = Json::parse(json).map_err(|error| bad(&error.to_string()))?;
+        // A record or a group's value may nest deeper than serde_json allows.
+        let fields = ["items", "groups", "seen"]
+            .iter()
+            .fold(view.raw().into(), |rest: String, name| splice(&rest, &[name], None));
+        let top: Shape = from_json(&fields).map_err(|error| bad(&error.to_string()))?;
+        let items = view.get("items").filter(|items| items.kind() == Type::Array);
         let coverage = top.coverage.as_deref().unwrap_or(&top);
         let Some(complete) = coverage.complete else {
             return Err(bad("it has neither `complete` nor `coverage.complete`"));
@@ -67,7 +70,7 @@ impl Evidence {
             statement: coverage.statement.clone().unwrap_or_default(),
             approximate_total: top.approximate_total,
             matches: top.matches.or(at_least_one),
-            first_item: top.items.and_then(|items| items.into_iter().next()),
+            first_item: items.and_then(|items| serde_json::from_str(items.children().first()?.1.raw()).ok()),
         })
     }
 
@@ -77,11 +80,9 @@ impl Evidence {
 
     /// If a scan matched something, the words known to describe it. A result does not repeat its
     /// filter, so these are all that ties "there are no urgent tickets" to this scan.
-    pub fn words_of_a_match(&self) -> Option<BTreeSet<String>> {
+    pub fn words_of_a_match(&self) -> Option<Vec<String>> {
         self.matches.filter(|&matches| matches > 0)?;
-        let item = self.first_item.as_ref();
-        let item = item.and_then(|raw| serde_json::from_str::<Value>(raw.get()).ok());
-        let fields = item.iter().filter_map(Value::as_object).flatten();
+        let fields = self.first_item.iter().filter_map(Value::as_object).flatten();
         let values = fields.filter_map(|(_, value)| value.as_str());
         let words = values.chain(self.statement.split([' ', '.', ',']));
         Some(words.map(str::to_ascii_lowercase).collect())

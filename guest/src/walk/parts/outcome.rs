@@ -4,11 +4,11 @@ use super::Stepped;
 use super::gather::{Arrival, tagged};
 use super::progress::{Part, Progress};
 use crate::format::json::Json;
-use crate::format::to_json;
+use crate::format::{table, to_json};
 use crate::prelude::*;
 use crate::report::{Check, Reason, verdict};
 use crate::source::parts::{Division, Plan, key_of};
-use crate::source::schema::{Kind, Table};
+use crate::source::schema::Kind;
 use crate::walk::ledger::{Key, Space};
 use crate::walk::state::Phase;
 use crate::walk::{Novelty, Sink, Walk};
@@ -100,7 +100,7 @@ impl Walk {
                 return progress.queue[known..].reverse();
             }
             Part::Value(at) => (*at, filling.first().map(|(_, value)| value.clone()).unwrap_or_default()),
-            _ => (0, Table::from_iter(filling).into()),
+            _ => (0, table(filling).into()),
         };
         let (label, ids) = (to_json(&label), self.evidence().ids);
         let arrival = Arrival { origin, delivers_revisions: stepped.walk.delivers_revisions() };

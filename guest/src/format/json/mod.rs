@@ -1,12 +1,20 @@
 //! A view of JSON text that opens one level at a time. Values stay as the text that was sent, so
 //! numbers keep their digits, and no depth of nesting can overflow the stack.
 
+mod scan;
+
+pub use scan::Malformed;
+
+use super::bytes::line_break;
 use super::to_json;
 use crate::prelude::*;
+use alloc::rc::Rc;
 use core::cell::OnceCell;
-use core::fmt;
-use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
+use scan::{Node, scan};
+
+/// Knowing where every value lies can take twelve times the text's size. So a longer text is
+/// scanned again for each level that is opened.
+const LONGEST_LAID_OUT: usize = 4 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,21 +33,27 @@ pub type Child<'a> = (Cow<'a, str>, Json<'a>);
 #[derive(Debug, Clone)]
 pub struct Json<'a> {
     text: &'a str,
+    /// What the scan of the whole text found, and this value's place in it.
+    layout: Option<(Rc<Vec<Node>>, usize)>,
     children: OnceCell<Vec<Child<'a>>>,
 }
 
 impl<'a> Json<'a> {
-    pub fn parse(text: &'a str) -> Result<Self, serde_json::Error> {
-        let view = Self::trusted(text.trim_ascii());
-        if matches!(view.kind(), Type::Array | Type::Object) {
-            return Ok(Self { children: open(text)?.into(), ..view });
-        }
-        serde_json::from_str::<&RawValue>(text).map(|_| view)
+    pub fn parse(text: &'a str) -> Result<Self, Malformed> {
+        let is_short = text.len() <= LONGEST_LAID_OUT;
+        let nodes = scan(text.as_bytes(), if is_short { usize::MAX } else { 0 })
+            .map_err(|offset| Malformed::at(text, offset))?;
+        Ok(Self { layout: is_short.then(|| (nodes.into(), 0)), ..Self::trusted(text.trim_ascii()) })
     }
 
     /// A view of text that has been parsed before.
     pub fn trusted(text: &'a str) -> Self {
-        Self { text, children: OnceCell::new() }
+        Self { text, layout: None, children: OnceCell::new() }
+    }
+
+    /// Another view of this value, so that what it opens is freed with it.
+    pub fn unopened(&self) -> Self {
+        Self { layout: self.layout.clone(), ..Self::trusted(self.text) }
     }
 
     pub fn raw(&self) -> &'a str {
@@ -58,10 +72,52 @@ impl<'a> Json<'a> {
     }
 
     pub fn children(&self) -> &[Child<'a>] {
-        self.children.get_or_init(|| match self.kind() {
-            Type::Array | Type::Object => open(self.text).unwrap_or_default(),
-            _ => Vec::new(),
+        self.children.get_or_init(|| {
+            let mut children = Vec::new();
+            self.each_child(|name, text, index| {
+                let layout = self.layout.as_ref().map(|(nodes, _)| (nodes.clone(), index));
+                children.push((name.read(), Self { layout, ..Self::trusted(text) }));
+            });
+            children
         })
+    }
+
+    /// Gives each child's name and text, without keeping a view of it.
+    #[inline(always)]
+    pub fn each_raw_child(&self, mut take: impl FnMut(&str, &'a str)) {
+        self.each_child(
+            #[inline(always)]
+            |name, text, _| match name.has_escapes {
+                true => take(&name.read(), text),
+                false => take(name.written, text),
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn each_child(&self, mut take: impl FnMut(Name<'a>, &'a str, usize)) {
+        let scanned;
+        let (nodes, own, origin) = match &self.layout {
+            Some((nodes, own)) => (&nodes[..], *own, nodes[*own].value.0),
+            None if matches!(self.kind(), Type::Array | Type::Object) => {
+                scanned = scan(self.text.as_bytes(), 1).unwrap_or_default();
+                (&scanned[..], 0, 0)
+            }
+            None => return,
+        };
+        let (mut index, end) = (own + 1, nodes.get(own).map_or(0, |node| node.next as usize));
+        while index < end {
+            let Node { name, name_has_escapes, value, next } = nodes[index];
+            // SAFETY: the scan found these bounds in this text, within this value, each beside an ASCII byte.
+            let (written, text) = unsafe {
+                (
+                    self.text.get_unchecked((name.0 - origin) as usize..(name.1 - origin) as usize),
+                    self.text.get_unchecked((value.0 - origin) as usize..(value.1 - origin) as usize),
+                )
+            };
+            take(Name { written, has_escapes: name_has_escapes }, text, index);
+            index = next as usize;
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<&Json<'a>> {
@@ -71,7 +127,11 @@ impl<'a> Json<'a> {
 
     /// A string's characters, or any other value as it was written.
     pub fn text(&self) -> Cow<'a, str> {
-        if self.kind() == Type::String { unquote(self.text) } else { self.text.into() }
+        if self.kind() == Type::String {
+            unescape(&self.text[1..self.text.len() - 1])
+        } else {
+            self.text.into()
+        }
     }
 
     /// Null, `""`, `[]` or `{}`.
@@ -101,45 +161,27 @@ impl<'a> Json<'a> {
     }
 }
 
-fn unquote(quoted: &str) -> Cow<'_, str> {
-    let inner = &quoted[1..quoted.len() - 1];
-    if !inner.contains('\\') {
-        return inner.into();
-    }
-    // Half a surrogate pair is no text, but its escape still tells it from other strings.
-    serde_json::from_str::<String>(quoted).map_or(inner.into(), Cow::Owned)
+/// A member's name, as it stands between its quotes.
+struct Name<'a> {
+    written: &'a str,
+    has_escapes: bool,
 }
 
-fn open(text: &str) -> Result<Vec<Child<'_>>, serde_json::Error> {
-    struct Level;
-
-    impl<'a> Visitor<'a> for Level {
-        type Value = Vec<Child<'a>>;
-
-        fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-            formatter.write_str("an object or an array")
-        }
-
-        fn visit_seq<A: SeqAccess<'a>>(self, mut elements: A) -> Result<Self::Value, A::Error> {
-            let mut children = Vec::new();
-            while let Some(value) = elements.next_element::<&RawValue>()? {
-                children.push(("".into(), Json::trusted(value.get())));
-            }
-            Ok(children)
-        }
-
-        fn visit_map<A: MapAccess<'a>>(self, mut members: A) -> Result<Self::Value, A::Error> {
-            let mut children = Vec::with_capacity(16);
-            while let Some((name, value)) = members.next_entry::<&RawValue, &RawValue>()? {
-                children.push((unquote(name.get()), Json::trusted(value.get())));
-            }
-            Ok(children)
-        }
+impl<'a> Name<'a> {
+    fn read(&self) -> Cow<'a, str> {
+        if self.has_escapes { unescape(self.written) } else { self.written.into() }
     }
+}
 
-    let mut reader = serde_json::Deserializer::from_str(text);
-    let children = reader.deserialize_any(Level)?;
-    reader.end().map(|()| children)
+fn unescape(written: &str) -> Cow<'_, str> {
+    if !written.contains('\\') {
+        return written.into();
+    }
+    match serde_json::from_str(&format!("\"{written}\"")) {
+        Ok(serde_json::Value::String(text)) => text.into(),
+        // Half a surrogate pair is no text, but its escape still tells it from other strings.
+        _ => written.into(),
+    }
 }
 
 /// Drops the white space between tokens.
@@ -155,7 +197,7 @@ pub fn minify(text: &str) -> String {
 
 /// The value on one line. Most already are, and those stay byte for byte.
 pub fn one_line(text: &str) -> Cow<'_, str> {
-    match memchr::memchr2(b'\n', b'\r', text.as_bytes()) {
+    match line_break(text, 0) {
         Some(_) => minify(text).into(),
         None => text.into(),
     }
@@ -206,6 +248,36 @@ mod tests {
     fn cut_or_trailing_text_is_refused() {
         for text in ["", "{\"a\": [1, 2", "[] []", "<html>", "nul"] {
             assert!(Json::parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn agrees_with_serde_json_on_every_small_edit() {
+        let sample = r#" {"a":[0,-1.5e+3,true,false,null,{}],"\u00e9\n" : {"b":[[]],"c":"é\""}} "#;
+        let rebuilt = |view: &Json| serde_json::from_str::<serde_json::Value>(&rebuild(view)).ok();
+        for (at, old) in sample.char_indices() {
+            for new in
+                ["", " ", "\n", "\0", "0", "1", "-", ".", "e", "u", "\\", "\"", ",", ":", "[", "]", "{", "}"]
+            {
+                for rest in [at, at + old.len_utf8()] {
+                    let text = [&sample[..at], new, &sample[rest..]].concat();
+                    let valid = serde_json::from_str::<&serde_json::value::RawValue>(&text).is_ok();
+                    assert_eq!(Json::parse(&text).is_ok(), valid, "{text}");
+                    if let Ok(expected) = serde_json::from_str::<serde_json::Value>(&text) {
+                        assert_eq!(rebuilt(&Json::parse(&text).unwrap()).unwrap(), expected, "{text}");
+                        assert_eq!(rebuilt(&Json::trusted(text.trim())).unwrap(), expected, "{text}");
+                    }
+                }
+            }
+        }
+    }
+
+    fn rebuild(view: &Json) -> String {
+        let children = view.children().iter().map(|(name, child)| (name.as_ref(), rebuild(child).into()));
+        match view.kind() {
+            Type::Object => object(children),
+            Type::Array => format!("[{}]", children.map(|(_, text)| text).collect::<Vec<_>>().join(",")),
+            _ => view.raw().into(),
         }
     }
 
