@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from temporalio import activity
-from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from .._component import Run, ask
 from .._driver import Driver
@@ -207,6 +207,12 @@ async def _attempt(*details: object) -> AsyncIterator[None]:
         is_final = error.code not in TRANSIENT
         # Without its causes, which may hold anything, and would go into history too.
         raise ApplicationError(error.message, type=error.code, non_retryable=is_final) from None
+    except asyncio.CancelledError:
+        if not activity.is_worker_shutdown():
+            raise
+        # Routine, so it should not be logged with a traceback.
+        benign = ApplicationErrorCategory.BENIGN
+        raise ApplicationError("The worker stopped.", type="unfinished", category=benign) from None
     finally:
         beating.cancel()
 
