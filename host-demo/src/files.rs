@@ -13,8 +13,12 @@ pub fn unusable(path: &Path, cause: impl std::fmt::Display) -> anyhow::Error {
 pub fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
     let mut bytes = Vec::new();
     let file = File::open(path).map_err(|error| unusable(path, error))?;
-    file.take(most_bytes + 1).read_to_end(&mut bytes).map_err(|error| unusable(path, error))?;
-    if bytes.len() as u64 > most_bytes {
+    // A pipe has no length until it is read.
+    let length = file.metadata().map_or(0, |metadata| metadata.len());
+    if length <= most_bytes {
+        file.take(most_bytes + 1).read_to_end(&mut bytes).map_err(|error| unusable(path, error))?;
+    }
+    if length.max(bytes.len() as u64) > most_bytes {
         return Err(unusable(path, format!("it is over the limit of {} MiB.", most_bytes >> 20)));
     }
     String::from_utf8(bytes)

@@ -10,6 +10,8 @@ use toml::de::{DeTable, DeValue};
 
 const MOST_BYTES: usize = 1 << 20;
 const DEEPEST: usize = 64;
+/// Each value keeps its key's name, so a long name over a long list would fill the memory.
+const LONGEST_KEY: usize = 200;
 
 /// Something wrong with one key, such as `paging.size` or `rules[0].then`.
 pub struct Problem {
@@ -49,7 +51,9 @@ impl Document {
                     error.message(),
                 )
             })?;
-            document.read_toml(&DeValue::Table(root.into_inner()), "")
+            let root = DeValue::Table(root.into_inner());
+            // Dotted keys in inline tables can nest so deep that even freeing them overflows the stack.
+            document.read_toml(&root, "", 0).inspect_err(|_| core::mem::forget(root))
         };
         if let Value::Object(table) = read.map_err(|problem| document.explain(problem))? {
             document.table = table;
@@ -69,9 +73,7 @@ impl Document {
     }
 
     fn read_json(&mut self, text: &str, node: &Json, key: &str, depth: usize) -> Result<Value, Problem> {
-        if depth > DEEPEST {
-            return problem(key, format!("it nests deeper than {DEEPEST}"));
-        }
+        let key = &shortened(key, depth)?;
         let (mut table, mut items) = (Table::new(), Vec::new());
         for (index, (name, child)) in node.children().iter().enumerate() {
             let is_member = node.kind() == Type::Object;
@@ -91,10 +93,11 @@ impl Document {
         }
     }
 
-    fn read_toml(&mut self, node: &DeValue, key: &str) -> Result<Value, Problem> {
+    fn read_toml(&mut self, node: &DeValue, key: &str, depth: usize) -> Result<Value, Problem> {
+        let key = &shortened(key, depth)?;
         let mut child = |key: String, offset, value| {
             self.offsets.push((key.clone(), offset));
-            self.read_toml(value, &key)
+            self.read_toml(value, &key, depth + 1)
         };
         match node {
             DeValue::String(text) => Ok(text.as_ref().into()),
@@ -117,6 +120,12 @@ impl Document {
             }
         }
     }
+}
+
+/// The name under which a value's children are known, unless it lies too deep.
+fn shortened(key: &str, depth: usize) -> Result<String, Problem> {
+    let key = crate::suggest::excerpt(key, LONGEST_KEY);
+    if depth > DEEPEST { problem(key, format!("it nests deeper than {DEEPEST}")) } else { Ok(key) }
 }
 
 /// A scalar, unless it is a whole number that would lose digits.

@@ -218,7 +218,7 @@ impl Exchange<'_> {
             "timeout" | "network" => Fault::new(Trouble::Transient, message),
             "too_large" => Fault::stop(
                 Reason::BadResponse,
-                "a page is over 64 MiB. Ask for fewer records with `paging.size`",
+                "a page is over 64 MiB, or its headers over 120 KiB. Ask for fewer records with `paging.size`",
             ),
             _ => Fault::new(Trouble::Failed, message),
         }

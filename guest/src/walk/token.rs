@@ -54,19 +54,28 @@ impl Token {
             raw => !value.is_blank() && raw != "false",
         };
         let token = match value.as_ref().filter(is_token) {
-            Some(value) if value.raw().len() > LONGEST => {
-                return Err(Fault::stop(Reason::BadResponse, "a cursor or link is over 32 KiB"));
-            }
             Some(link) if paging.style == Style::Link => Self::link(query, reply, link)?,
             Some(value) => Some(Self::values(query, reply, value)?),
             None => Self::after_full_page(query, reply, page),
         };
+        if token.as_ref().is_some_and(Self::is_too_long) {
+            return Err(Fault::stop(Reason::BadResponse, "a cursor or link is over 32 KiB"));
+        }
         let proof = match (&token, value) {
             (Some(_), _) => Proof::Continued,
             (None, Some(_)) => Proof::Resolved,
             (None, None) => Proof::Nothing,
         };
         Ok((token, proof))
+    }
+
+    fn is_too_long(&self) -> bool {
+        match self {
+            Self::Link(link) => link.len() > LONGEST,
+            Self::Values(values) => {
+                values.iter().flat_map(|(_, value)| value).any(|value| value.len() > LONGEST)
+            }
+        }
     }
 
     fn link(query: &Query, reply: &Reply, link: &Json) -> Result<Option<Self>, Fault> {
