@@ -48,7 +48,7 @@ pub struct Source {
     pub digest: String,
     document: Rc<Document>,
     /// The keys of the file, or of one of its parts.
-    own: Table,
+    pub own: Table,
     preset: Table,
 }
 

@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 
 pub const DEFAULT_ITEMS: usize = 15;
 pub const MOST_ITEMS: usize = 100;
-const MOST_BYTES: usize = 24_000;
+pub const MOST_BYTES: usize = 24_000;
 /// For what can still grow around the items: the statement, the counts and the cursor.
 const SPARE_BYTES: usize = 400;
 const SEALED_CURSOR_BYTES: usize = 4000;
@@ -43,7 +43,7 @@ struct Chain<'a> {
     room: usize,
 }
 
-pub async fn answer(call: Call<'_>) -> Result<String, Error> {
+pub(super) async fn answer(call: Call<'_>) -> Result<String, Error> {
     let limit = limit(&call)?;
     let turn = turn::count(&call).await?;
     let mut chain = Chain::open(&call, limit).await?;

@@ -125,7 +125,7 @@ impl Walk {
     }
 
     /// As declared, or else whether the query sorts by a time of change.
-    pub(super) fn reorders(&self) -> bool {
+    pub fn reorders(&self) -> bool {
         let sorts_by_change = |(name, value): (&String, _)| {
             let (name, value) = (plain(name), as_text(value).to_lowercase());
             (name.starts_with("sort") || name.starts_with("order"))

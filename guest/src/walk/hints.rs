@@ -14,13 +14,13 @@ const DEEPEST: usize = 6;
 const MOST_FIELDS: usize = 500;
 
 // Names are compared in their `plain` form.
-const MORE_FLAGS: &[&str] = &[
+pub const MORE_FLAGS: &[&str] = &[
     "hasmore", "more", "hasnext", "hasnextpage", "hasmoreitems", "hasmoreresults", "hasmorepages",
     "hasmoredata", "hasmorerecords", "moreresults", "morerecords", "moreavailable", "moreitemsincollection",
     "truncated", "istruncated", "incompleteresults",
 ];
-const PAGING_PARTS: &[&str] = &["meta", "pag", "cursor", "links", "data", "result"];
-const LAST_FLAGS: &[&str] = &["islast", "islastpage", "lastpage", "last", "endofstream"];
+pub const PAGING_PARTS: &[&str] = &["meta", "pag", "cursor", "links", "data", "result"];
+pub const LAST_FLAGS: &[&str] = &["islast", "islastpage", "lastpage", "last", "endofstream"];
 /// A name is that of a next cursor if it has `next` and is otherwise made of these.
 const CURSOR_WORDS: &[&str] = &[
     "continuation", "pagination", "paging", "page", "cursor", "token", "link", "url", "uri", "href",
@@ -29,12 +29,12 @@ const CURSOR_WORDS: &[&str] = &[
     "x", "path",
 ];
 /// These continue a walk in some APIs, and merely name a position in others.
-const MAYBE_CURSORS: &[&str] = &[
+pub const MAYBE_CURSORS: &[&str] = &[
     "cursor", "after", "aftercursor", "afterurl", "endcursor", "continue", "continuation",
     "continuationtoken", "xmscontinuation", "xcontinuationtoken", "scrollid", "pagetoken", "paginationtoken",
     "lastevaluatedkey", "marker",
 ];
-const TOTALS: &[&str] = &[
+pub const TOTALS: &[&str] = &[
     "total", "totalcount", "totalresults", "totalitems", "totalelements", "totalrecords", "totalentries",
     "totalsize", "xtotalcount", "xtotal",
 ];

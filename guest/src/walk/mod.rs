@@ -24,7 +24,7 @@ pub mod token;
 pub use identity::{Novelty, Print};
 pub use ledger::Ledger;
 pub use parts::{Arrival, Progress, Share};
-pub use state::{State, prune};
+pub use state::{First, State, prune};
 
 use crate::format::json::Json;
 use crate::format::time::Duration;
@@ -40,7 +40,7 @@ use page::{Page, Position};
 use pass::Purpose;
 use reply::Reply;
 use serde_json::json;
-use state::{First, Phase};
+use state::Phase;
 
 const CLOSING_TIME_MS: u64 = 5000;
 
