@@ -1,6 +1,7 @@
 //! What a host can rely on, beyond the walks that the simulation covers.
 
-use lastpage::{Engine, Event, Refusal, Step};
+use lastpage::{Bounds, Engine, Event, Refusal, Response, Step};
+use std::time::Duration;
 
 const SOURCE: &str = r#"url = "http://api.test/things""#;
 
@@ -25,4 +26,24 @@ fn a_host_that_answers_wrongly_gets_an_incomplete_report_again_and_again() {
     let [.., Step::Done(first), Step::Done(second)] = &steps[..] else { panic!("{steps:?}") };
     assert_eq!(first, second);
     assert!(first.contains(r#""complete":false,"reason":"request_failed""#), "{first}");
+}
+
+#[test]
+fn a_step_past_the_time_bound_traps_and_a_new_instance_reports_it() {
+    let bounds = Bounds { step_time: Duration::ZERO, ..Bounds::default() };
+    let page = format!("[{}0]", "0,".repeat(100_000));
+    let response = Event::Response(Response { status: 200, headers: vec![], body: Some(page) });
+    let engine = Engine::load().unwrap().with_bounds(bounds);
+    // With no time allowed, whichever step is running at the next tick is cut off.
+    let trapped = (0..10_000).find_map(|_| {
+        let mut run = engine.collect(SOURCE, "{}").ok()?;
+        let error = run.advance(&Event::Proceed).and_then(|_| run.advance(&response)).err()?;
+        assert!(error.to_string().contains("too long"), "{error}");
+        run.abort(r#"{"records": 7}"#)?.advance(&Event::Proceed).ok()
+    });
+    let Some(Step::Done(report)) = trapped else { panic!("{trapped:?}") };
+    assert!(
+        report.contains(r#""complete":false,"reason":"engine_failed","statement":"Checked 7 "#),
+        "{report}"
+    );
 }

@@ -34,14 +34,14 @@ pub struct Pace {
     next_us: Cell<u64>,
     /// How many runs divide the rate between them. Zero unless the walk has parts.
     shares: Cell<u32>,
-    /// On the wall clock: the provider has asked one of the parts to wait until then.
+    /// On the steady clock: the provider has asked one of the parts to wait until then.
     held_until_ms: Cell<u64>,
 }
 
 impl Pace {
-    pub fn share(&self, shares: u32, held_until_ms: u64) {
-        self.shares.set(self.shares.get().max(shares));
-        self.hold(held_until_ms);
+    /// Says whether it was not shared before.
+    pub fn share(&self, shares: u32) -> bool {
+        self.shares.replace(self.shares.get().max(shares)) == 0
     }
 
     pub fn hold(&self, until_ms: u64) {
@@ -55,12 +55,12 @@ impl Pace {
     }
 
     /// Takes the next turn, and gives the milliseconds until it comes.
-    pub fn reserve(&self, rate: Option<Rate>, steady_ms: u64, wall_ms: u64) -> u64 {
-        let earliest_ms = steady_ms.saturating_add(self.held_until_ms().saturating_sub(wall_ms));
+    pub fn reserve(&self, rate: Option<Rate>, steady_ms: u64) -> u64 {
+        let earliest_ms = steady_ms.max(self.held_until_ms());
         let turn_us = self.next_us.get().max(earliest_ms.saturating_mul(1000));
         let interval_us =
             rate.map_or(0, |rate| rate.interval_us.saturating_mul(self.shares.get().max(1).into()));
         self.next_us.set(turn_us.saturating_add(interval_us));
-        turn_us.div_ceil(1000) - steady_ms
+        turn_us.div_ceil(1000).saturating_sub(steady_ms)
     }
 }

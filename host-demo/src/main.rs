@@ -14,6 +14,7 @@ mod journal;
 mod log;
 mod mcp;
 mod source;
+mod sqlite;
 mod store;
 mod trace;
 

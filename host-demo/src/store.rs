@@ -1,15 +1,15 @@
 //! Sealed cursors and buffered pages, in SQLite under `LASTPAGE_HOME`. Processes can share it.
 
+use crate::sqlite;
 use anyhow::{Result, anyhow, ensure};
 use lastpage::Item;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 const VERSION: u32 = 1;
 const MOST_BYTES: i64 = 512 << 20;
-const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Store {
     connection: Mutex<Connection>,
@@ -55,23 +55,15 @@ impl Store {
 }
 
 fn connect(path: &Path) -> Result<Connection> {
-    // SQLite gives its side files the mode of this one.
-    drop(crate::files::private().open(path)?);
-    // It does not wait for another process that is switching the journal mode, so take turns.
-    let turn = crate::files::private().open(path.with_extension("lock"))?;
-    turn.lock()?;
-    let connection = Connection::open(path)?;
-    connection.busy_timeout(PATIENCE)?;
-    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    ensure!(version <= VERSION, "it is from a newer release. Upgrade lastpage");
-    connection.execute_batch(&format!(
+    sqlite::open(path, VERSION, |connection, _| {
+        connection.execute_batch(&format!(
         "PRAGMA journal_mode = WAL;
          PRAGMA synchronous = NORMAL;
          CREATE TABLE IF NOT EXISTS items (key TEXT PRIMARY KEY, expires_ms INTEGER NOT NULL, value TEXT NOT NULL);
          CREATE INDEX IF NOT EXISTS items_by_expiry ON items (expires_ms);
          PRAGMA user_version = {VERSION};"
-    ))?;
-    Ok(connection)
+    ))
+    })
 }
 
 pub fn now_ms() -> i64 {

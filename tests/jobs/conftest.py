@@ -52,4 +52,5 @@ def jobs(lastpage):
     yield jobs
     for worker in jobs.workers:
         worker.kill()
-        worker.communicate()
+        worker.wait()
+        worker.stderr.close()

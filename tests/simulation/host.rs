@@ -15,7 +15,17 @@ const MOST_REQUESTS: u64 = 1000;
 const REQUEST_MS: u64 = 3_600_000 / MOST_REQUESTS;
 
 #[derive(Default)]
-struct Time(AtomicU64);
+pub struct Time(AtomicU64);
+
+impl Time {
+    pub fn now(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    pub fn pass(&self, milliseconds: u64) {
+        self.0.fetch_add(milliseconds, Ordering::Relaxed);
+    }
+}
 
 impl Clock for Time {
     fn wall(&self) -> Duration {
@@ -23,7 +33,7 @@ impl Clock for Time {
     }
 
     fn steady(&self) -> Duration {
-        Duration::from_millis(self.0.load(Ordering::Relaxed))
+        Duration::from_millis(self.now())
     }
 }
 
@@ -64,10 +74,10 @@ pub fn walk(engine: &Engine, scenario: &Scenario, interruptions: Interruptions) 
             match step {
                 Step::Done(result) => break Some(result),
                 Step::Fetch(request) => {
-                    time.0.fetch_add(REQUEST_MS, Ordering::Relaxed);
+                    time.pass(REQUEST_MS);
                     event = api.answer(&request.url);
                 }
-                Step::Wait(milliseconds) => drop(time.0.fetch_add(milliseconds, Ordering::Relaxed)),
+                Step::Wait(milliseconds) => time.pass(milliseconds),
                 Step::Emit(more) => lines += &more,
                 Step::Log(entry) if entry.level == "progress" => {}
                 Step::Log(entry) => api.transcript.push(entry.message),

@@ -4,6 +4,7 @@
 
 mod api;
 mod host;
+mod parts;
 mod scenario;
 
 use host::{Interruptions, Outcome, walk};

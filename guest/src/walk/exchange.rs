@@ -89,7 +89,7 @@ impl Exchange<'_> {
             };
             self.lost_a_reply |= !throttled;
             self.not_before_ms = fault.wait_ms.map_or(0, |wait_ms| self.io.wall_ms().saturating_add(wait_ms));
-            self.io.pace().hold(self.not_before_ms);
+            self.io.pace().hold(self.io.steady_ms().saturating_add(fault.wait_ms.unwrap_or(0)));
             if retries >= allowed {
                 return Err(fault);
             }
@@ -102,7 +102,7 @@ impl Exchange<'_> {
         let base = self.spec.retry.wait.ms.saturating_mul(1 << retries.min(20)).min(LONGEST_BACKOFF_MS);
         let jittered = base / 2 + u64::from(u32::from_le_bytes(self.io.random())) % base.max(1);
         if throttled {
-            self.io.pace().hold(self.io.wall_ms() + jittered);
+            self.io.pace().hold(self.io.steady_ms() + jittered);
         }
         self.wait(jittered.max(fault.wait_ms.unwrap_or(0)), &fault.detail).await
     }
@@ -132,7 +132,7 @@ impl Exchange<'_> {
         let (io, pace) = (self.io, self.io.pace());
         loop {
             let held_until_ms = pace.held_until_ms();
-            let wait_ms @ 1.. = pace.reserve(self.spec.rate, io.steady_ms(), io.wall_ms()) else {
+            let wait_ms @ 1.. = pace.reserve(self.spec.rate, io.steady_ms()) else {
                 return Ok(());
             };
             if io.steady_ms().saturating_add(wait_ms) >= self.deadline_ms {
@@ -141,7 +141,7 @@ impl Exchange<'_> {
             if let Event::Cancel = io.ask(Step::Wait(wait_ms)).await {
                 return Err(Fault::stop(Reason::Cancelled, ""));
             }
-            if pace.held_until_ms() == held_until_ms {
+            if pace.held_until_ms() <= held_until_ms.max(io.steady_ms()) {
                 return Ok(());
             }
         }

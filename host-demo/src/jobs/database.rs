@@ -1,13 +1,11 @@
 //! Opens the job store's SQLite file, and puts its faults into words.
 
-use crate::files;
-use anyhow::{Result, anyhow, ensure};
+use crate::sqlite;
+use anyhow::{Result, anyhow};
 use rusqlite::{Connection, ErrorCode};
 use std::path::Path;
-use std::time::Duration;
 
 const VERSION: u32 = 1;
-const PATIENCE: Duration = Duration::from_secs(10);
 
 /// A page's records and its checkpoint are one row, so they commit together.
 const SCHEMA: &str = "
@@ -37,25 +35,15 @@ const SCHEMA: &str = "
     );";
 
 pub fn connect(path: &Path) -> Result<Connection> {
-    // SQLite does not wait for another process that is switching the journal mode, so take turns.
-    let turn = files::private().open(path.with_extension("lock"))?;
-    turn.lock()?;
-    // It gives its side files the mode of this one. Closing an open store's file would drop its locks.
-    if !path.exists() {
-        drop(files::private().open(path)?);
-    }
-    let connection = Connection::open(path)?;
-    connection.busy_timeout(PATIENCE)?;
-    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    ensure!(version <= VERSION, "it is from a newer release. Upgrade lastpage.");
-    if version == 0 {
-        connection.execute_batch(&format!(
-            "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;
-             BEGIN IMMEDIATE; {SCHEMA} PRAGMA user_version = {VERSION}; COMMIT;"
-        ))?;
-    }
-    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")?;
-    Ok(connection)
+    sqlite::open(path, VERSION, |connection, version| {
+        if version == 0 {
+            connection.execute_batch(&format!(
+                "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;
+                 BEGIN IMMEDIATE; {SCHEMA} PRAGMA user_version = {VERSION}; COMMIT;"
+            ))?;
+        }
+        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
+    })
 }
 
 pub const DAMAGED: &str = "it is damaged. Restore it from a copy, or move it aside to start an empty one.";

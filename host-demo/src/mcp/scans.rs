@@ -2,7 +2,7 @@
 
 use super::server::Shared;
 use crate::jobs::{JobStore, Task, Worker};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::json;
 use std::collections::HashSet;
@@ -45,6 +45,8 @@ pub fn keep_running(shared: &Arc<Shared>, source: usize, caller: &str, request: 
     let store = JobStore::open()?;
     store.remove_older_than(KEPT_FOR, true)?;
     let id = store.submit(&Task::new(source, options, shared.scans.grants.as_deref())?, Some(&job))?;
+    let known = store.get(&id)?;
+    ensure!(known.state != "failed", "job {id} has failed: {}", known.problem.unwrap_or_default());
     let (mut running, entry) = (shared.scans.running(), (caller.to_owned(), id));
     if running.iter().filter(|(other, _)| other == caller).count() < MOST_AT_ONCE
         && running.insert(entry.clone())

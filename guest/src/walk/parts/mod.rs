@@ -9,7 +9,7 @@ mod scope;
 pub use gather::Arrival;
 pub use progress::{Progress, Share};
 
-use super::state::{Phase, State};
+use super::state::Phase;
 use super::{Limits, Novelty, Sink, Walk};
 use crate::format::json::Json;
 use crate::prelude::*;
@@ -21,7 +21,7 @@ use alloc::rc::Rc;
 use core::future::poll_fn;
 use core::pin::Pin;
 use core::task::Poll;
-use progress::Part;
+use progress::{Compact, Part};
 
 /// The parts' walks while they run. None of this is stored.
 #[derive(Default)]
@@ -52,7 +52,10 @@ impl Walk {
         sink: Sink<'_>,
     ) -> Result<(), Reason> {
         let Some(mut progress) = self.state.parts.take() else { return Err(Reason::Unverified) };
-        io.pace().share(progress.share.count, self.state.not_before_ms);
+        if io.pace().share(progress.share.count) {
+            io.pace()
+                .hold(io.steady_ms().saturating_add(self.state.not_before_ms.saturating_sub(io.wall_ms())));
+        }
         let finished = poll_fn(|context| {
             // Only a host that has deferred a fetch can have several under way.
             let lanes =
@@ -104,8 +107,8 @@ impl Walk {
         lanes.queries.retain(|(known, _)| *known != serial);
         lanes.queries.push((serial, query.clone()));
         let ledger = self.ledger.take_inner(serial);
-        let mut walk = match State::expand(&open.walk).filter(|_| !open.walk.is_null()) {
-            Some(state) => Walk::resume(query, state, ledger),
+        let mut walk = match open.walk.clone() {
+            Some(Compact(state)) => Walk::resume(query, *state, ledger),
             None => Walk::start(query, io),
         };
         let counts_before = walk.evidence().counts;

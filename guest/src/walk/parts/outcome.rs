@@ -2,7 +2,7 @@
 
 use super::Stepped;
 use super::gather::{Arrival, tagged};
-use super::progress::{Part, Progress};
+use super::progress::{Compact, Part, Progress};
 use crate::format::json::Json;
 use crate::format::{table, to_json};
 use crate::prelude::*;
@@ -52,7 +52,7 @@ impl Walk {
             self.lanes.queries.retain(|(known, _)| *known != serial);
             return self.close_part(plan, progress, &open.part, &walk, is_abandoned);
         }
-        open.walk = walk.state.compact();
+        open.walk = Some(Compact(walk.state.into()));
         self.ledger.put_inner(serial, walk.ledger);
         let Some(reason) = open.failure else {
             self.lanes.stopping = self.lanes.stopping.or(stopped);

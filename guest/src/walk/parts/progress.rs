@@ -6,6 +6,7 @@ use crate::source::parts::{Division, Plan};
 use crate::source::schema::as_text;
 use crate::source::windows::Window;
 use crate::suggest::excerpt;
+use crate::walk::State;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -30,10 +31,29 @@ pub struct Open {
     pub part: Part,
     /// Names its ledger.
     pub serial: u32,
-    /// Its walk's state, in compact form. Null before its first request.
-    pub walk: Value,
+    /// As it was before the request under way. None before the first.
+    pub walk: Option<Compact>,
     pub interrupted: bool,
     pub failure: Option<Reason>,
+}
+
+/// A state that is stored in its compact form, since every checkpoint frame holds several.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(into = "Value", try_from = "Value")]
+pub struct Compact(pub Box<State>);
+
+impl From<Compact> for Value {
+    fn from(Compact(state): Compact) -> Self {
+        state.compact()
+    }
+}
+
+impl TryFrom<Value> for Compact {
+    type Error = &'static str;
+
+    fn try_from(fields: Value) -> Result<Self, Self::Error> {
+        State::expand(&fields).map(|state| Self(state.into())).ok_or("not a walk's state")
+    }
 }
 
 /// One of `count` portions of the parts, for a host that spreads them over machines.
