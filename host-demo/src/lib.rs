@@ -3,7 +3,7 @@
 
 #![doc(hidden)]
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context as _, Result, anyhow};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
@@ -139,7 +139,8 @@ impl Engine {
         let mut store = Store::new(self.linked.engine(), Surroundings { clock: self.clock.clone(), limits });
         store.limiter(|surroundings| &mut surroundings.limits);
         self.allow_a_step(&mut store);
-        let exports = self.linked.instantiate(&mut store).map_err(fault)?;
+        let advice = "each run reserves a little over 4 GiB of address space, which `ulimit -v` must allow";
+        let exports = self.linked.instantiate(&mut store).map_err(fault).context(advice)?;
         let value =
             function(exports.lastpage_paging_engine(), &mut store).map_err(fault)?.map_err(Refusal::from)?;
         Ok((value, Instance { store, exports }))

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use std::sync::Arc;
 use std::time::Duration;
 
-const FIXTURES: [&str; 1] = [include_str!("v1/sealed-state.json")];
+const FIXTURES: [&str; 2] = [include_str!("v1/sealed-state.json"), include_str!("v1/parts-and-jobs.json")];
 const KEY: &str = "a key that only these fixtures use";
 const RECORDS: usize = 45;
 
@@ -28,6 +28,8 @@ impl Clock for Frozen {
 struct Host {
     items: Map<String, Value>,
     ids: Vec<Value>,
+    /// The job that a scan asked for.
+    job: Value,
     /// Requests time out from this position on.
     stalls_at: Option<usize>,
 }
@@ -44,6 +46,10 @@ impl Host {
                 }
                 Step::Store(item) => {
                     self.items.insert(item.key, item.value.into());
+                    Event::Proceed
+                }
+                Step::Emit(lines) if lines.starts_with(r#"{"job""#) => {
+                    self.job = lines.parse::<Value>().unwrap()["job"].take();
                     Event::Proceed
                 }
                 Step::Emit(lines) => {
@@ -75,13 +81,29 @@ fn source(paging: Value) -> String {
         .to_string()
 }
 
+/// Every part brings the same records.
+fn divided(source: &str, holes: &str, key: &str, division: Value) -> String {
+    let mut source: Value = source.parse().unwrap();
+    (source["url"], source[key]) = (format!("http://127.0.0.1/things/{holes}").into(), division);
+    source.to_string()
+}
+
 /// Stops each kind of operation part of the way through.
 fn new_fixture() -> Value {
     let cursor = source(json!({"style": "cursor", "next": "next", "param": "at"}));
     let offset = source(json!({"style": "offset", "param": "offset"}));
     let passes = source(json!({"style": "cursor", "next": "next", "param": "offset"}));
     let checkpoint = json!({"checkpoint": true});
+    let values = divided(&offset, "${value}", "partitions", json!({"values": ["a", "b"]}));
+    let windows = divided(&cursor, "${from}/${to}", "partitions", json!({"from": "2020-01-01"}));
+    let parent = json!({"url": "http://127.0.0.1/things", "records": "data[?@.id == 3]"});
+    let children = divided(&cursor, "${id}", "parent", parent);
     let cases = [
+        (&values, checkpoint.clone()),
+        (&windows, checkpoint.clone()),
+        (&children, checkpoint.clone()),
+        (&windows, json!({})),
+        (&cursor, json!({"tool": "things_scan", "call_time": "10ms", "background": true})),
         (&cursor, checkpoint.clone()),
         (&offset, checkpoint.clone()),
         (&passes, checkpoint),
@@ -100,9 +122,16 @@ fn new_fixture() -> Value {
             let result = host.drive(engine().call_tool(source, &options.to_string()).unwrap());
             options["arguments"] = json!({"cursor": result["next_cursor"].as_str().unwrap()});
         }
-        json!({"source": source, "options": options, "delivered": host.ids.len(), "items": host.items})
+        if host.job.is_string() {
+            host.drive(engine().call_tool(source, &job_options(&host.job)).unwrap());
+        }
+        json!({"source": source, "options": options, "job": host.job, "delivered": host.ids.len(), "items": host.items})
     };
     cases.into_iter().map(stop).collect()
+}
+
+fn job_options(job: &Value) -> String {
+    json!({"tool": "things_scan", "key": KEY, "job": job}).to_string()
 }
 
 fn finish(case: &Value) {
@@ -117,6 +146,9 @@ fn finish(case: &Value) {
             "{report}"
         );
         return assert_eq!(host.ids, ids_from(case["delivered"].as_u64().unwrap()));
+    }
+    if case["job"].is_string() {
+        host.drive(engine().call_tool(source, &job_options(&case["job"])).unwrap());
     }
     let scans = options.get("tool").is_some();
     if !scans {

@@ -44,3 +44,18 @@ def test_a_cursor_store(lastpage, stored):
     (stored / "things.json").write_text(case["source"])
     with closing(Stdio(lastpage, "things.json", env=ENV).connect()) as server:
         assert server.page(limit=3, **case["options"]["arguments"]).ids == [15, 16, 17]
+
+
+def test_a_job_store(lastpage, stored):
+    lastpage.home.mkdir()
+    with closing(sqlite3.connect(lastpage.home / "jobs.db")) as store:
+        store.executescript((stored / "jobs.sql").read_text())
+    listed = lastpage.run("jobs", "list", "--json").stdout.splitlines()
+    complete, stopped = (json.loads(line)["id"] for line in listed)
+    assert lastpage.run("jobs", "result", stopped).returncode == 3
+    # Its last page is in its checkpoint, so it needs no request.
+    lastpage.run("jobs", "retry", stopped)
+    lastpage.run("jobs", "work", "--until-idle", env=ENV)
+    for job in [complete, stopped]:
+        result = lastpage.run("jobs", "result", job)
+        assert (result.returncode, result.stdout) == (0, (stored / "things.jsonl").read_text())

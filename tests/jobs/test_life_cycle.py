@@ -13,8 +13,11 @@ SECRET = "a-secret-that-is-never-stored"
 def stalling(serve, at_request):
     """An API of 50 records that holds one answer back until the event is set."""
     release, script = threading.Event(), cursor_pages(things(50))
-    held = lambda asked: Answer(script(asked), release=release)  # noqa: E731
-    return serve(lambda asked: (held if asked.number == at_request else script)(asked)), release
+
+    def answer(asked):
+        return Answer(script(asked), release=release if asked.number == at_request else None)
+
+    return serve(answer), release
 
 
 def test_there_is_no_verdict_until_the_job_ends(jobs, serve):
@@ -146,9 +149,10 @@ def test_only_jobs_that_have_ended_are_removed(jobs, serve):
     first, second = jobs.submit(spec), jobs.submit(spec)
     jobs.work()
     waiting = jobs.submit(spec)
-    listed = lambda: [
-        json.loads(line)["id"] for line in jobs.run("list", "--json").stdout.splitlines()
-    ]  # noqa: E731
+
+    def listed():
+        return [json.loads(line)["id"] for line in jobs.run("list", "--json").stdout.splitlines()]
+
     assert jobs.run("remove", waiting).returncode == 2
     assert jobs.run("remove", first).returncode == 0
     jobs.run("remove", "--older-than", "1d")

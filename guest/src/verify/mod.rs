@@ -104,6 +104,10 @@ pub fn verify(
             comparison.problem.is_none()
         };
         let (report, _) = drain(&io, &mut Walk::start(query, &io), &options, None, compare).await?;
+        // What the lost instance had met is not known, so nothing can be called missing.
+        if options.aborted.is_some() {
+            comparison.unseen.clear();
+        }
         comparison.finish(report).map(|outcome| to_json(&outcome))
     }))
 }

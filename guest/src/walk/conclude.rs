@@ -114,7 +114,8 @@ impl Walk {
             query.paging_is_from_preset && !self.state.next_may_be_hidden
         };
         let unproven = matches!(paging.style, Style::Cursor | Style::Link)
-            && self.state.proof == Proof::Nothing
+            && (self.state.proof == Proof::Nothing
+                || paging.next_optional && self.state.proof == Proof::Resolved)
             && !is_trusted;
         let other_size = match self.state.widest {
             1 if paging.size == Some(1) => Some(2),

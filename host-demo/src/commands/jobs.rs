@@ -126,7 +126,7 @@ fn task(engine: &Engine, walk: &Walk) -> Result<Task> {
 fn work(worker: &Worker, until_idle: bool) -> Result<()> {
     let name = worker.name.clone();
     ctrlc::set_handler(move || {
-        let released = JobStore::open().and_then(|store| store.release(&name));
+        let released = Worker::stand_down(&name);
         std::process::exit(if released.is_ok() && !until_idle { Exit::Clean } else { Exit::Failure } as i32)
     })?;
     worker.work(None, until_idle)
@@ -167,7 +167,7 @@ fn progress(job: &Job) -> String {
 }
 
 fn describe(job: &Job) -> String {
-    let waits = (job.state == "queued").then_some("It waits for `lastpage jobs work`.");
+    let waits = job.waits_for_a_worker().then_some("It waits for `lastpage jobs work`.");
     let verdict = job.verdict().unwrap_or_default();
     let head = format!("Job {} ({}) is {}: {}.", job.id, job.task.name, job.state, progress(job));
     [Some(head.as_str()), waits, verdict["statement"].as_str(), job.problem.as_deref()]

@@ -8,6 +8,7 @@ pub use store::JobStore;
 pub use worker::Worker;
 
 use crate::source::Source;
+use crate::store::now_ms;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -59,6 +60,10 @@ pub struct Job {
 impl Job {
     pub fn has_ended(&self) -> bool {
         !matches!(self.state.as_str(), "queued" | "running")
+    }
+
+    pub fn waits_for_a_worker(&self) -> bool {
+        self.state == "queued" || self.state == "running" && now_ms() - self.updated_ms >= store::LEASE_MS
     }
 
     /// The part of the result that has `complete`, `reason` and `statement`.

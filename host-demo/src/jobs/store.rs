@@ -12,7 +12,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 /// A worker that has been silent for this long has lost its job.
-const LEASE_MS: i64 = 6000;
+pub const LEASE_MS: i64 = 6000;
 const UNFINISHED: &str = "state IN ('queued', 'running')";
 
 pub struct JobStore {

@@ -10,7 +10,7 @@ use crate::log::Log;
 use crate::source::Source;
 use crate::store::Store;
 use crate::{files, home};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use lastpage::{Engine, Entry, Item, Run};
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -31,6 +31,20 @@ pub struct Worker<'a> {
 /// A file that a worker keeps locked while it has a job, so that its death shows at once.
 struct Presence(PathBuf, #[expect(dead_code, reason = "held for its lock")] File);
 
+impl Presence {
+    fn path(store: &JobStore, worker: &str, job: &str) -> PathBuf {
+        store.path.with_extension(format!("{job}-{worker}"))
+    }
+
+    /// Fails if that worker holds it.
+    fn take(store: &JobStore, worker: &str, job: &str) -> Result<Self> {
+        let path = Self::path(store, worker, job);
+        let file = files::private().open(&path).with_context(|| path.display().to_string())?;
+        file.try_lock()?;
+        Ok(Self(path, file))
+    }
+}
+
 impl Drop for Presence {
     fn drop(&mut self) {
         drop(fs::remove_file(&self.0));
@@ -50,8 +64,8 @@ impl<'a> Worker<'a> {
                 return Ok(());
             }
             for (id, holder) in unfinished {
-                if holder.as_ref().is_none_or(|holder| self.presence(holder).is_ok()) {
-                    let _presence = self.presence(&self.name)?;
+                if holder.as_ref().is_none_or(|holder| Presence::take(self.store, holder, &id).is_ok()) {
+                    let _presence = Presence::take(self.store, &self.name, &id)?;
                     if self.store.claim(&id, &self.name, holder.as_deref())? {
                         self.run(&self.store.get(&id)?)
                             .inspect_err(|_| drop(self.store.release(&self.name)))?;
@@ -63,12 +77,13 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Fails if that worker holds it.
-    fn presence(&self, worker: &str) -> Result<Presence> {
-        let path = self.store.path.with_extension(format!("worker-{worker}"));
-        let file = files::private().open(&path)?;
-        file.try_lock()?;
-        Ok(Presence(path, file))
+    /// For a process that is about to exit: puts the job of its worker back in the queue.
+    pub fn stand_down(name: &str) -> Result<()> {
+        let store = JobStore::open()?;
+        let held = store.unfinished(None)?.into_iter().filter(|(_, holder)| holder.as_deref() == Some(name));
+        store.release(name)?;
+        held.for_each(|(id, _)| drop(fs::remove_file(Presence::path(&store, name, &id))));
+        Ok(())
     }
 
     fn run(&self, job: &Job) -> Result<()> {
