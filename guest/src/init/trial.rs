@@ -185,7 +185,7 @@ impl Lab {
                 }
                 Step::Fetch(request) => {
                     // The source's rate holds from one walk to the next too.
-                    if let time @ 1.. = self.io.pace().reserve(rate, self.io.steady_ms(), self.io.wall_ms()) {
+                    if let time @ 1.. = self.io.pace().reserve(rate, self.io.steady_ms()) {
                         self.io.ask(Step::Wait(time)).await;
                     }
                     self.requests += 1;
