@@ -118,3 +118,18 @@ def test_a_damaged_or_newer_store_gives_no_verdict_and_is_left_alone(jobs, finis
     assert (result.code, result.report) == (1, {})
     assert cause in result.stderr and "jobs.db" in result.stderr
     assert jobs.store.read_bytes() == harmed
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "UPDATE jobs SET pages = 9",
+        "UPDATE jobs SET result = '{'",
+        "DELETE FROM pages WHERE number = 9",
+    ],
+)
+def test_a_job_that_disagrees_with_its_pages_gives_no_verdict(jobs, finished, harm):
+    with closing(sqlite3.connect(jobs.store, isolation_level=None)) as store:
+        store.execute(harm)
+    result = jobs.result(finished)
+    assert (result.code, result.report, "damaged" in result.stderr) == (1, {}, True)

@@ -118,6 +118,13 @@ def test_a_parent_can_have_parts_and_share_a_path_argument(lastpage, serve):
     assert "outside the 2 listed values" in runs[-1].report["statement"]
 
 
+def test_a_childs_own_parent_field_is_not_written_over(lastpage, serve):
+    children = [{"id": 1, "_parent": "a"}, {"id": 1, "_parent": "b"}]
+    api = serve(lambda asked: {"data": issues(1) if asked.path == "/issues" else children})
+    run = lastpage.collect(comments(api, id=["id", "_parent"]))
+    assert (run.reason, run.records) == ("unverified", children)
+
+
 def test_what_the_parent_leaves_out_is_in_the_statement(lastpage, serve):
     api = serve(lambda _: [])
     url = api.url + "/repos/a/b/issues"

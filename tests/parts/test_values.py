@@ -36,6 +36,17 @@ def test_parts_that_may_not_be_all_say_so(lastpage, serve, keys):
     assert "outside the 2 listed values" in run.report["statement"]
 
 
+@pytest.mark.parametrize(
+    ("keys", "total"),
+    [({"id": []}, 20), ({"partitions": {"values": ["eu", "us"], "tag": True}}, 20), ({}, 5)],
+)
+def test_a_total_that_cannot_rule_out_a_gap_does_not_widen_the_scope(lastpage, serve, keys, total):
+    api = serve(lambda asked: {"data": things(10), "total": 10 if asked.query else total})
+    run = lastpage.collect(region_source(api, ["eu", "us"], total="total", **keys))
+    assert "outside the 2 listed values" in run.report["statement"]
+    assert "total" not in run.report["evidence"]["checks"]
+
+
 def test_a_record_that_moves_behind_the_walk_is_found_by_the_second_reading(lastpage, serve):
     records = regional(40)
 

@@ -74,9 +74,28 @@ def test_no_gap_opens_however_the_api_reads_the_ends(lastpage, serve, after, bef
 
 
 def test_ends_that_are_declared_wrongly_show_as_a_gap(lastpage, serve):
-    run = lastpage.collect(id_windows(serve(numbered(before=operator.lt)), ends="inclusive"))
+    run = lastpage.collect(id_windows(serve(numbered(operator.gt, operator.lt)), ends="inclusive"))
     assert run.reason == "contradiction"
     assert "partitions.ends" in run.stderr
+
+
+def test_inclusive_ends_lose_nothing_between_two_steps(lastpage, serve):
+    api = serve(numbered(lambda at, low: at / 2 >= low, lambda at, high: at / 2 <= high, False))
+    source = id_windows(api, ends="inclusive")
+    del source["total"]
+    run = lastpage.collect(source)
+    assert (run.reason, sorted(run.ids)) == ("end_reached", up_to(200))
+    assert "warning" not in run.stderr
+
+
+@pytest.mark.parametrize(("crowd", "reason"), [(1, "end_reached"), (25, "provider_cap")])
+def test_a_total_that_stops_at_the_cap_is_not_believed(lastpage, serve, crowd, reason):
+    def script(asked):
+        ends = range(int(asked.query["min"]), int(asked.query["max"]) + 1)
+        return page_of([{"id": at} for at in up_to(200) if max(at, crowd) in ends][:20], asked)
+
+    run = lastpage.collect(id_windows(serve(script), ends="inclusive"))
+    assert (run.reason, len(run.ids)) == (reason, 200 - max(crowd - 20, 0))
 
 
 def test_an_api_that_ignores_the_window_is_not_split_for_ever(lastpage, serve):

@@ -68,7 +68,7 @@ pub fn whole(source: &Source, arguments: Table) -> Result<Query, Problem> {
     let holes = template::holes(&keys);
     let (division, tag, undivided) = match (&spec.partitions, &spec.parent) {
         (Some(partitions), None) => {
-            let division = partitioned(partitions, concurrency, &holes)?;
+            let division = partitioned(partitions, concurrency, &holes, spec.total.is_some())?;
             let undivided = match &division {
                 Division::Values(name, _) => template::without(&keys, name).filter(|_| !partitions.subset),
                 _ => Some(keys.clone()),
@@ -119,7 +119,12 @@ pub fn whole(source: &Source, arguments: Table) -> Result<Query, Problem> {
     Ok(Query { parts: Some(Rc::new(plan)), ..query })
 }
 
-fn partitioned(keys: &Partitions, concurrency: u32, holes: &[Hole]) -> Result<Division, Problem> {
+fn partitioned(
+    keys: &Partitions,
+    concurrency: u32,
+    holes: &[Hole],
+    has_total: bool,
+) -> Result<Division, Problem> {
     let is_range = keys.from.is_some() || keys.to.is_some();
     let (division, names): (_, &[&str]) = match (&keys.values, &keys.prefixes, is_range) {
         (Some(values), None, false) => (listed("value", values, |a, b| a == b)?, &["value"]),
@@ -129,7 +134,7 @@ fn partitioned(keys: &Partitions, concurrency: u32, holes: &[Hole]) -> Result<Di
             if !(1..=MOST_PARTITIONS).contains(&(count as usize)) {
                 return problem("partitions.count", "it is from 1 to 10,000");
             }
-            (Division::Windows(Windows::new(keys)?, count), &["from", "to"])
+            (Division::Windows(Windows::new(keys, has_total)?, count), &["from", "to"])
         }
         _ => return problem("partitions", "set one of `values`, `prefixes`, or `from` with `to`"),
     };

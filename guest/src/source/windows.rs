@@ -18,10 +18,13 @@ pub struct Windows {
     to: Option<i64>,
     /// How far a window's end lies past the start of the next.
     seam: i64,
+    /// As a last resort, two neighbouring steps may become a window each. What lies between them,
+    /// if the field is finer than the unit, would be lost, so a total must be there to show that.
+    may_part_steps: bool,
 }
 
 impl Windows {
-    pub fn new(keys: &Partitions) -> Result<Self, Problem> {
+    pub fn new(keys: &Partitions, has_total: bool) -> Result<Self, Problem> {
         let Some(from) = &keys.from else { return problem("partitions", "a range needs `from`") };
         let to = keys.to.as_ref().filter(|to| !as_text(to).trim().eq_ignore_ascii_case("now"));
         let unit = keys.unit.unwrap_or(match from {
@@ -39,12 +42,9 @@ impl Windows {
         if to.is_some_and(|to| to < from) {
             return problem("partitions.to", "it comes before `from`");
         }
-        let seam = match keys.ends {
-            Ends::Unknown => 1,
-            Ends::HalfOpen => 0,
-            Ends::Inclusive => -1,
-        };
-        Ok(Self { unit, from, to, seam })
+        let (seam, may_part_steps) =
+            (i64::from(keys.ends == Ends::Unknown), keys.ends == Ends::Inclusive && has_total);
+        Ok(Self { unit, from, to, seam, may_part_steps })
     }
 
     /// "Now" is two units on, so that an end that is left out still takes in the present.
@@ -55,6 +55,9 @@ impl Windows {
     /// At most `pieces` smaller windows, in order; or the window alone, if it cannot be cut.
     pub fn cut(&self, (from, to): Window, pieces: u32) -> Vec<Window> {
         let width = i128::from(to) - i128::from(from) - i128::from(self.seam);
+        if width == 1 && pieces > 1 && self.may_part_steps {
+            return vec![(from, from), (to, to)];
+        }
         let pieces = i128::from(pieces).min(width).max(1);
         let start = |piece| (i128::from(from) + width * piece / pieces) as i64;
         let end = |piece| if piece + 1 == pieces { to } else { start(piece + 1) + self.seam };
@@ -103,9 +106,15 @@ mod tests {
     fn every_cut_shrinks_and_leaves_no_gap() {
         // Each seam, with the ways in which an API may read the two ends.
         let readings =
-            [(1, [0, 0]), (1, [0, 1]), (1, [1, 0]), (1, [1, 1]), (0, [0, 1]), (0, [1, 0]), (-1, [0, 0])];
+            [(1, [0, 0]), (1, [0, 1]), (1, [1, 0]), (1, [1, 1]), (0, [0, 1]), (0, [1, 0]), (0, [0, 0])];
         for (seam, [skips_start, skips_end]) in readings {
-            let windows = Windows { unit: Unit::Number, from: 0, to: None, seam };
+            let windows = Windows {
+                unit: Unit::Number,
+                from: 0,
+                to: None,
+                seam,
+                may_part_steps: seam + skips_start + skips_end == 0,
+            };
             let members = |(from, to): Window| from + skips_start..=to - skips_end;
             for (to, pieces) in (-3..30).flat_map(|to| (1..10).map(move |pieces| (to, pieces))) {
                 let cut = windows.cut((-3, to), pieces);

@@ -295,7 +295,8 @@ impl Walk {
     /// Records something that rules out "complete". Each kind is logged once.
     fn doubt(&mut self, reason: Reason, why: impl Into<String>) {
         if self.state.evidence.doubts.insert(reason) {
-            self.note("warn", why.into());
+            let is_cured = reason == Reason::ProviderCap && self.lanes.may_be_split;
+            self.note(if is_cured { "info" } else { "warn" }, why.into());
         }
     }
 }

@@ -175,6 +175,12 @@ impl JobStore {
                 snapshot.query_row_and_then("SELECT * FROM jobs WHERE id = ?", [id], |row| {
                     anyhow::Ok((read_job(row)?, row.get::<_, i64>("pages")?))
                 })?;
+            let last: i64 = snapshot.query_row(
+                "SELECT coalesce(max(number), 0) FROM pages WHERE job = ?",
+                [id],
+                |row| row.get(0),
+            )?;
+            ensure!(last == pages && (job.state != "complete" || job.verdict().is_some()), DAMAGED);
             let mut select =
                 snapshot.prepare("SELECT crc32, records FROM pages WHERE job = ? AND number = ?")?;
             for number in (1..=pages).take_while(|_| job.has_ended()) {

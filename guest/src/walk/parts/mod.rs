@@ -30,6 +30,8 @@ pub struct Lanes {
     queries: Vec<(u32, Rc<Query>)>,
     /// No part starts another request, and the walk stops once those under way are in.
     stopping: Option<Reason>,
+    /// Of a window's own walk: a cap is no cause for a warning.
+    pub may_be_split: bool,
 }
 
 /// A part's walk after one step.
@@ -118,13 +120,16 @@ impl Walk {
         let pages =
             if part == Part::Census { u64::MAX } else { counts_before.pages.saturating_add(pages_left) };
         let may_split = outcome::pieces(plan, &part, 2).len() > 1;
+        walk.lanes.may_be_split = may_split;
+        // One warning of that is enough for all the parts.
+        walk.state.evidence.has_records_without_id |= self.state.evidence.has_records_without_id;
         let (io, limits) = (io.clone(), Limits { pages, lanes: 1, ..limits });
         let step = async move {
             let mut records = Vec::new();
             let mut sink = |record: &Json, novelty| records.push((record.raw().into(), novelty));
             let stopped = walk.step(&io, limits, &mut sink).await.err();
             let is_over_cap =
-                walk.query.spec.cap.is_some_and(|cap| walk.evidence().approximate_total > Some(cap));
+                walk.query.spec.cap.is_some_and(|cap| walk.evidence().approximate_total >= Some(cap));
             let is_abandoned = walk.state.reads > 0 && (part == Part::Census || may_split && is_over_cap);
             if is_abandoned {
                 walk.close(&io).await;

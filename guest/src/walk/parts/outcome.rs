@@ -104,7 +104,17 @@ impl Walk {
         };
         let (label, ids) = (to_json(&label), self.evidence().ids);
         let arrival = Arrival { origin, delivers_revisions: stepped.walk.delivers_revisions() };
-        for (record, _) in records {
+        for (record, novelty) in records {
+            let view = Json::trusted(record);
+            if let Some(tag) = plan.tag.filter(|tag| record.contains(tag) && view.get(tag).is_some()) {
+                self.doubt(
+                    Reason::Unverified,
+                    format!("some records have a `{tag}` of their own, so their repeats cannot be told"),
+                );
+                self.state.evidence.ids += u64::from(novelty == Novelty::New);
+                sink(&view, novelty);
+                continue;
+            }
             let record = plan.tag.map_or(record.into(), |tag| Cow::from(tagged(record, tag, &label)));
             self.gather(&Json::trusted(&record), &arrival, sink);
         }
@@ -119,8 +129,7 @@ impl Walk {
         match values {
             Ok(values) => {
                 let key = Key::new(Space::Part, to_json(&values).as_bytes());
-                if key.short() % share.count == share.index && self.ledger.get(key).is_none() {
-                    self.ledger.put(key, [0; 3]);
+                if key.short() % share.count == share.index && self.is_first_sight(key) {
                     progress.queue.push(Part::Child(values));
                 }
             }
@@ -129,6 +138,10 @@ impl Walk {
             }
             Err(_) => {}
         }
+    }
+
+    fn is_first_sight(&mut self, key: Key) -> bool {
+        self.ledger.get(key).is_none().then(|| self.ledger.put(key, [0; 3])).is_some()
     }
 
     fn close_part(
@@ -151,7 +164,10 @@ impl Walk {
             }
             return;
         }
-        let is_capped = is_abandoned || own.doubts.contains(&Reason::ProviderCap);
+        // Some totals stop at the cap too, so a full window is whole only if a larger total has been seen.
+        let is_full = |cap| own.ids >= cap && whole.approximate_total <= Some(cap);
+        let may_be_cut_short = matches!(part, Part::Window(_)) && walk.query.spec.cap.is_some_and(is_full);
+        let is_capped = is_abandoned || may_be_cut_short || own.doubts.contains(&Reason::ProviderCap);
         // Half as many again as an even spread would need, since records seldom spread evenly.
         let wanted = own.approximate_total.unwrap_or(0).saturating_mul(3)
             / (2 * own.furthest.max(walk.query.spec.cap.unwrap_or(0)).max(1));
@@ -165,14 +181,24 @@ impl Walk {
                 "info",
                 format!("the window {} is over the cap, and is split in {}", part.name(plan), pieces.len()),
             );
-            return progress.queue.extend(pieces.into_iter().rev());
+            // Neighbours share an end, and so may both yield the same narrowest piece.
+            let round = u32::from(self.state.recounted);
+            let is_new = |piece: &Part| {
+                self.is_first_sight(
+                    Key::new(Space::Part, to_json(piece).as_bytes()).derive(Space::Part, round),
+                )
+            };
+            return progress.queue.extend(pieces.into_iter().rev().filter(is_new));
         }
         progress
             .checks
             .extend(own.checks.iter().filter(|check| !progress.checks.contains(check)).collect::<Vec<_>>());
         let kind = if *part == Part::Parents { walk.query.spec.kind } else { Kind::Enumeration };
-        match verdict(own, kind, None) {
-            Reason::EndReached => progress.complete += 1,
+        match verdict(own, kind, may_be_cut_short.then_some(Reason::ProviderCap)) {
+            // Every share walks the parent list.
+            Reason::EndReached => {
+                progress.complete += u64::from(*part != Part::Parents || progress.share.index == 0)
+            }
             reason if pieces.is_empty() => {
                 self.give_up_on(progress, &part.name(plan), reason, "its end was not proved")
             }
@@ -227,7 +253,12 @@ impl Walk {
     pub fn check_for_a_gap(&mut self) {
         let evidence = &mut self.state.evidence;
         let Some(total) = evidence.smallest_total.filter(|_| evidence.doubts.is_empty()) else { return };
-        evidence.checks.insert(Check::Total);
+        // A record that is counted in two parts, or a total that is not the whole list's, can hide a gap.
+        let counts_once = !evidence.has_records_without_id
+            && self.query.parts.as_ref().is_some_and(|plan| plan.tag.is_none());
+        if counts_once && Some(evidence.ids) <= evidence.approximate_total {
+            evidence.checks.insert(Check::Total);
+        }
         if evidence.ids < total {
             let gap = format!(
                 "the parts leave a gap: the undivided list has {total} records, and they have {}",
