@@ -93,8 +93,10 @@ impl<'a> Envelope<'a> {
         operation: &Operation,
         pages: bool,
     ) -> Result<Records<'a>, String> {
-        let mut lists: Vec<_> = self.fields.iter().filter(|field| field.is_a_list_of_records()).collect();
         let noun = plain(operation.noun());
+        let may_be_it =
+            |field: &&Field| field.kind == Kind::List && (field.name == noun || !field.is_aside());
+        let mut lists: Vec<_> = self.fields.iter().filter(may_be_it).collect();
         let by_name = |field: &Field| if field.name == noun { Some(0) } else { rank(RECORDS, &field.name) };
         let has_objects = |field: &&Field<'a>| field.shape.items(document).kind() == Kind::Object;
         let named = lists.iter().copied().filter(|field| by_name(field).is_some());
@@ -210,7 +212,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn is_a_count(&self) -> bool {
-        self.kind == Kind::Integer || self.is_header()
+        self.kind == Kind::Integer || self.is_header() || self.kind == Kind::Number && self.name != "total"
     }
 
     pub fn is_scalar(&self) -> bool {
@@ -225,10 +227,8 @@ impl<'a> Field<'a> {
         list.path.strip_prefix(&self.path).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     }
 
-    fn is_a_list_of_records(&self) -> bool {
-        self.kind == Kind::List
-            && !among(SIDE_LISTS, &self.name)
-            && !among("meta metadata links", &self.parent)
+    fn is_aside(&self) -> bool {
+        among(SIDE_LISTS, &self.name) || among("meta metadata links", &self.parent)
     }
 
     fn flag_key(&self) -> Option<&'static str> {

@@ -31,7 +31,8 @@ pub fn write(name: &str, origin: &str, draft: &Draft) -> String {
         lines.extend([String::new(), comment(&basis), "[paging]".into()]);
         add(&mut lines, &plan.keys);
     }
-    if let Basis::Unknown(why) = &plan.basis {
+    // A flag that says "no more" proves a lone page whole, however the next would be asked for.
+    if let (Basis::Unknown(why), false) = (&plan.basis, plan.has("more") || plan.has("last")) {
         let advice = "This keeps a walk from being called complete. Remove it once `[paging]` is right.";
         let rule = "[[rules]]\nwhen = { \"$\" = { exists = true } }\nthen = \"unverified\"";
         let why = format!("why = {}", string(&format!("the paging is unknown: {why}")));

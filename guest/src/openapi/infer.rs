@@ -208,7 +208,13 @@ impl<'c, 'a> Clues<'c, 'a> {
                 "the parameter `{name}` suggests paging, but nothing shows the way to a next page"
             ));
         }
-        if let Some(field) = self.envelope.fields.iter().find(|field| field.is_about_paging()) {
+        let may_go_on = |field: &&Field| {
+            let is_a_token =
+                ["token", "cursor", "marker", "bookmark"].iter().any(|word| field.name.ends_with(word));
+            field.is_about_paging()
+                || !field.is_header() && (is_a_token || among("remaining limit", &field.name))
+        };
+        if let Some(field) = self.envelope.fields.iter().find(may_go_on) {
             let path = excerpt(&field.path, 60);
             return Some(format!(
                 "`{path}` in the response suggests paging, but no parameter asks for a next page"

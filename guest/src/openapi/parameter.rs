@@ -27,14 +27,17 @@ const BACKWARDS: &str =
     "before endingbefore beforeid pagebefore beforecursor prevcursor previouscursor maxid";
 
 const PAGING_WORDS: &str = "page pages paging paged paginate paginated pagination cursor offset skip limit \
-    continuation marker scroll bookmark chunk resume token";
+    continuation marker scroll bookmark chunk resume token continue next batch";
+/// These page in some APIs. In others they filter, and their description then tends to say by what.
+const DOUBTFUL: &str = "start from since position pos index seq sequence last first max size count slice segment \
+    window fromid minid startid startkey lastkey lastseen lastseenid afterkey afterseq sinceseq";
 const PAGING_PROSE: &str = "pagination paginate paginated paging cursor continuation next_page per_page page_of \
     page_number page_size previous_response previous_call previous_request next_batch next_set to_skip \
     number_of_results number_of_items number_of_records maximum_number how_many";
 const SIZE_PROSE: &str =
     "page pagination results items records entries rows return returned limit many number";
 const TIME_PROSE: &str = "timestamp date datetime time epoch";
-pub const CREDENTIALS: &str = "apikey accesstoken authtoken apitoken";
+pub const CREDENTIALS: &str = "apikey accesstoken authtoken apitoken oauthtoken";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -135,7 +138,8 @@ impl<'a> Parameter<'a> {
         }
         let about_paging = mentions(about, PAGING_PROSE);
         let is_a_time = self.shape.text("format").starts_with("date") || mentions(about, TIME_PROSE);
-        let is_a_range = among("after before start from startat startafter", &name) && is_a_time;
+        let is_a_range =
+            among("after before start from startat startafter", &name) && is_a_time && !about_paging;
         let seems_a_token = !self.is_numeric() && mentions(about, "token cursor opaque");
         let counts = self.is_numeric() && (about.is_empty() || mentions(about, SIZE_PROSE));
         let is_an_index = self.is_numeric() && (counts || mentions(about, "offset index position skip"));
@@ -158,11 +162,21 @@ impl<'a> Parameter<'a> {
                 return (if is_settable { role } else { Role::Suspect }, table * 100 + rank);
             }
         }
-        let names_a_thing =
-            words::split(&self.name).last().is_some_and(|word| among("id ids name url", word));
+        let parts = words::split(&self.name);
+        let names_a_thing = parts.last().is_some_and(|word| among("id ids name url", word));
+        // As in `max_tickets`, but not `max_price`.
+        let caps_things = self.is_numeric()
+            && name.ends_with('s')
+            && parts.first().is_some_and(|word| among("max num", word));
+        let is_doubtful = among(DOUBTFUL, &name)
+            && (about.is_empty() || mentions(about, "id return returned results records items"));
         let is_suspect = match self.place.as_str() {
             "query" if name == "token" => about.is_empty() || about_paging,
-            "query" => about_paging || mentions(&self.name, PAGING_WORDS) && !names_a_thing,
+            "query" if about_paging => true,
+            "query" => {
+                !is_a_time && (is_doubtful || caps_things)
+                    || mentions(&self.name, PAGING_WORDS) && !names_a_thing
+            }
             "header" => name == "range" || mentions(&self.name, "page cursor continuation offset"),
             _ => false,
         };

@@ -104,7 +104,7 @@ impl Plan {
 
     /// Ends the walk by the response's has-more or is-last flag, if it has one.
     pub fn ended_by(mut self, envelope: &Envelope) -> Self {
-        let flag = envelope.flag().filter(|_| !self.has("more") && self.style() != "none");
+        let flag = envelope.flag().filter(|_| !self.has("more"));
         let Some((key, field)) = flag else { return self };
         self.set(key, field.path.as_str().into());
         // Here an empty page proves the end as well.

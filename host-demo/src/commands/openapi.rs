@@ -163,7 +163,7 @@ fn summary(written: &[&Source], kept: usize, skipped: usize) -> String {
     }
     if count("unknown") > 0 {
         lines.push(format!(
-            "Paging is unknown in {}: never complete until you set `[paging]`.",
+            "Paging is unknown in {}: only the first page is read, until you set `[paging]`.",
             count("unknown")
         ));
     }
