@@ -1,10 +1,12 @@
-"""The tickets table under each of Django REST framework's paginators."""
+"""The tickets table under each of Django REST framework's paginators, and their schema."""
 
 # Django and its REST framework ship no types.
 # mypy: allow-subclassing-any
 
 from django.db import models
 from django.urls import path
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.views import SpectacularAPIView
 from rest_framework import authentication, generics, pagination, permissions, serializers
 
 from servers.tickets import FIELDS
@@ -46,7 +48,15 @@ class Cursors(pagination.CursorPagination):
     max_page_size = MAX_SIZE
 
 
+@extend_schema(
+    parameters=[
+        OpenApiParameter("priority", str, description="How urgent it is."),
+        OpenApiParameter("status", str, enum=["open", "closed"]),
+    ]
+)
 class AllTickets(generics.ListAPIView):
+    """Support tickets."""
+
     serializer_class = TicketSerializer
 
     def get_queryset(self) -> models.QuerySet:
@@ -63,7 +73,14 @@ class OwnTickets(AllTickets):
         return super().get_queryset().filter(owner=self.request.user.username)
 
 
+class OneTicket(generics.RetrieveUpdateDestroyAPIView):
+    serializer_class = TicketSerializer
+    queryset = Ticket.objects.all()
+
+
 urlpatterns = [
+    path("schema", SpectacularAPIView.as_view()),
+    path("ticket/<int:pk>", OneTicket.as_view()),
     path("page", AllTickets.as_view(pagination_class=SizedPages)),
     path("fixed-page", AllTickets.as_view(pagination_class=pagination.PageNumberPagination)),
     path("offset", AllTickets.as_view(pagination_class=Offsets)),
