@@ -35,7 +35,8 @@ def test_arguments_are_typed_and_go_out_under_their_own_names(lastpage, api):
         query("stars", {"anyOf": [INTEGER, {"type": "null"}]}),
         query("where"),
         query("group_by"),
-        query("team", FLAG, required=True),
+        query("urgent", FLAG, required=True),
+        query("team"),
         query("$filter"),
         query("created", record(gt=INTEGER), style="deepObject"),
         query("tags", many(TEXT), explode=False),
@@ -50,8 +51,10 @@ def test_arguments_are_typed_and_go_out_under_their_own_names(lastpage, api):
         "default": "open",
         "description": "Its state.",
     }
-    assert (params["stars"]["type"], params["team"]["type"]) == ("integer", "boolean")
-    given = "where_query=a group_by_query=b team=true team_path=7 kind=x/y filter=c created_gt=5 tags=d,e"
+    assert (params["stars"]["type"], params["urgent"]["type"]) == ("integer", "boolean")
+    given = (
+        "where_query=a group_by_query=b urgent=true team=7 kind=x/y filter=c created_gt=5 tags=d,e"
+    )
     result = made.collect(*(f"--arg={pair}" for pair in given.split()))
     assert result.reason == "end_reached"
     assert result.report["scope"]["filter"]["state"] == "open"
@@ -60,7 +63,7 @@ def test_arguments_are_typed_and_go_out_under_their_own_names(lastpage, api):
         "state": "open",
         "where": "a",
         "group_by": "b",
-        "team": "true",
+        "urgent": "true",
         "$filter": "c",
         "created[gt]": "5",
         "tags": "d,e",

@@ -26,7 +26,14 @@ pub struct Argument {
 /// Adds the parameters that a path has and does not declare, and drops those that it declares and lacks.
 pub fn match_path(parameters: &mut Vec<Parameter>, path: &str) {
     let holes: Vec<_> = path.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)).collect();
-    parameters.retain(|parameter| parameter.place != "path" || holes.contains(&parameter.name.as_str()));
+    parameters.retain(|parameter| {
+        match (parameter.place.as_str(), holes.contains(&parameter.name.as_str())) {
+            ("path", is_a_hole) => is_a_hole,
+            // A source cannot send one name both in the path and in the query.
+            ("query", true) => parameter.required,
+            _ => true,
+        }
+    });
     for hole in holes {
         if !parameters.iter().any(|parameter| parameter.place == "path" && parameter.name == hole) {
             parameters.push(Parameter::new(

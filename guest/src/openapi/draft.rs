@@ -17,6 +17,7 @@ use crate::source::schema::Table;
 use serde_json::Value;
 
 const LONGEST_DESCRIPTION: usize = 600;
+const LONGEST_PATH: usize = 2000;
 
 pub struct Draft {
     /// The top-level keys but `auth`, in the order in which they are written.
@@ -43,6 +44,9 @@ impl<'a> List<'a> {
         // Anything else could carry on the server's host name.
         if !operation.path.starts_with('/') {
             return Err("its path does not start with `/`".into());
+        }
+        if operation.path.len() > LONGEST_PATH {
+            return Err(format!("its path is over {LONGEST_PATH} bytes"));
         }
         let answer = operation.answer(document)?;
         if let Some(why) = answer.body.broken {

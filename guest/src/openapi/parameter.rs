@@ -11,13 +11,13 @@ pub const MOST: usize = 500;
 // Names are compared in their `plain` form. Of two in a list, the earlier is preferred.
 const SIZES: &str = "pagesize perpage maxpagesize pagelimit itemsperpage resultsperpage recordsperpage \
     countperpage pagelen pagelength paginationlimit paginationpagesize limit maxresults maxitems maxrecords \
-    maxcount maxkeys maxrows batchsize sysparmlimit take top";
+    maxcount maxkeys maxrows batchsize rpp sysparmlimit take top";
 /// These are as often filters, such as the size of a shoe.
 const MAYBE_SIZES: &str = "size count first rows num max n length per results";
 const OFFSETS: &str =
     "offset pageoffset paginationoffset skip startat startindex skipcount firstresult sysparmoffset";
 const MAYBE_OFFSETS: &str = "start from";
-const PAGES: &str = "page pagenumber pagenum pageno pagenr pageindex currentpage paginationpage";
+const PAGES: &str = "page pagenumber pagenum pageno pagenr pg pageindex currentpage paginationpage";
 const CURSORS: &str = "cursor pagetoken nextpagetoken nexttoken nextcursor pagecursor startcursor aftercursor \
     continuationtoken continuation continue paginationtoken paginationcursor paginationkey pagingtoken skiptoken \
     starttoken pageafter after marker nextmarker next nextpage scrollid cursormark";
@@ -145,6 +145,7 @@ impl<'a> Parameter<'a> {
         let is_an_index = self.is_numeric() && (counts || mentions(about, "offset index position skip"));
         let tables = [
             (Role::Size, SIZES, true),
+            (Role::Offset, "first", self.is_numeric() && mentions(about, "offset index first_result")),
             (Role::Size, MAYBE_SIZES, counts),
             (Role::Cursor, CURSORS, true),
             (Role::Cursor, "page offset start from", seems_a_token),

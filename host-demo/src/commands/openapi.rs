@@ -8,7 +8,7 @@ use crate::source::assignment;
 use anyhow::{Context, Result};
 use lastpage::{Engine, Refusal};
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 use serde_saphyr::{Budget, NonFiniteFloatPolicy};
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -134,9 +134,27 @@ fn read_as_json(file: &Path) -> Result<String> {
         non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         with_snippet: false,
     };
-    let document: Value = serde_saphyr::from_str_with_options(&text, options)
-        .map_err(|error| unusable(file, format!("it cannot be read as YAML: {error}")))?;
-    Ok(document.to_string())
+    // A `Value` in between would refuse numbers over 64 bits, which generators write as bounds.
+    let mut json = Vec::new();
+    let converted = serde_saphyr::with_deserializer_from_str_with_options(&text, options, |yaml| {
+        let json = &mut serde_json::Serializer::new(&mut json);
+        serde_transcode::transcode(yaml, json).map_err(serde::de::Error::custom)
+    });
+    converted.map_err(|error| unusable(file, yaml_fault(&error.to_string())))?;
+    Ok(String::from_utf8(json)?)
+}
+
+/// The reader names a line for each level around the fault, and gives advice that is meant for programmers.
+fn yaml_fault(message: &str) -> String {
+    let (cause, places) = message.split_once(" at line ").unwrap_or((message, ""));
+    let cause = match cause.starts_with("budget breached") || cause.contains("limit exceeded") {
+        true => "it nests too deeply, or its aliases expand too far",
+        false => [", set ", "; use ", " (defined"]
+            .iter()
+            .fold(cause, |cause, rest| cause.split(rest).next().unwrap_or(cause)),
+    };
+    let line = places.split_once(',').map(|(line, _)| format!("line {line}: ")).unwrap_or_default();
+    format!("{line}it cannot be read as YAML: {}.", cause.replace(char::is_control, " "))
 }
 
 /// False if another file is in the way. A link is never written through.
