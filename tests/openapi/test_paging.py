@@ -256,6 +256,12 @@ def test_a_flag_settles_a_lone_page(lastpage, serve, more, reason):
     )
 
 
+def test_a_cursor_that_is_only_an_echo_is_found_out(lastpage, serve):
+    item = get(page(cursor=TEXT), query("cursor"), LIMIT)
+    made = made_for(lastpage, serve, item, paged(lambda _: {"cursor": None}))
+    assert made.collect().reason == "contradiction"
+
+
 def test_a_list_with_plain_filters_is_one_page(lastpage, serve):
     filters = [
         query("after", TEXT | {"format": "date"}),

@@ -107,17 +107,20 @@ fn names(operations: &[Operation]) -> Vec<String> {
         let mut stems = candidates.iter().map(|text| words::identifier(text, LONGEST_NAME));
         let stem = stems.find(|stem| !stem.is_empty()).unwrap_or_default();
         let mut name = stem.clone();
-        while operation.method == "get" {
+        if operation.method != "get" {
+            return name;
+        }
+        loop {
             let tools = [name.to_ascii_lowercase(), name.to_ascii_lowercase() + "_scan"];
             if !tools.iter().any(|tool| taken.contains_key(tool)) {
                 tools.into_iter().for_each(|tool| drop(taken.insert(tool, Value::Null)));
-                break;
+                return name;
             }
+            // Each stem keeps its last number, so that many clashes take no more than one step each.
             let last = taken.entry(stem.to_ascii_lowercase() + "#").or_insert(1_u64.into());
             *last = (last.as_u64().unwrap_or(1) + 1).into();
             name = format!("{stem}_{last}");
         }
-        name
     };
     operations.iter().map(name).collect()
 }
