@@ -10,7 +10,7 @@ GUEST := --locked --package lastpage-guest --profile component --target-dir targ
 include wasm.mk
 export LASTPAGE_COMPONENT := $(CURDIR)/target/release/guest/$(WASM_TARGET)/component/lastpage_guest.wasm
 
-.PHONY: quick demo test lint dist build tools component test-rust test-command test-packages test-install
+.PHONY: fuzz quick demo test lint dist build tools component test-rust test-command test-packages test-install
 
 demo: build
 	target/release/lastpage demo
@@ -50,6 +50,7 @@ lint: dist tools
 	$(WASM_CARGO) clippy $(GUEST) --target $(WASM_TARGET) -- -D warnings
 	$(VENV)/ruff check tests
 	$(VENV)/ruff format --check tests
+	$(MAKE) -C fuzz lint
 	$(MAKE) -C plugin lint
 	$(MAKE) -C bindings/python lint
 	$(MAKE) -C bindings/js lint
@@ -69,3 +70,7 @@ test-packages: dist tools
 # Alone, the command enables fewer features, so wasmtime is built again. That is too slow for `make test`.
 test-install: dist tools
 	$(VENV)/pytest -q tests/hosts/test_cargo_install.py
+
+# Over an hour of CPU time, so it is not part of `make test`.
+fuzz: tools
+	$(MAKE) -C fuzz

@@ -1,0 +1,24 @@
+# docs/hardening.md says what each target checks.
+
+HOST := $(shell rustc --print host-tuple)
+# Naming a target keeps these flags away from build scripts.
+COVERAGE := -Cpasses=sancov-module $(addprefix -Cllvm-args=-sanitizer-coverage-, \
+	level=3 inline-8bit-counters pc-table trace-compares)
+SECONDS ?= 600
+
+.PHONY: fuzz build lint clippy
+
+fuzz: clippy build
+	../.tools/venv/bin/python run.py ../target/fuzz/$(HOST)/release/lastpage-fuzz --seconds $(SECONDS) $(TARGETS)
+
+build:
+	RUSTFLAGS="$(COVERAGE)" cargo build --release --target $(HOST) --target-dir ../target/fuzz
+
+lint:
+	cargo fmt --check
+	../.tools/venv/bin/ruff check .
+	../.tools/venv/bin/ruff format --check .
+
+# It compiles the engine's dependencies once more, so `make lint` leaves it out.
+clippy:
+	cargo clippy --no-default-features --target-dir ../target/fuzz -- -D warnings
