@@ -104,6 +104,13 @@ def test_a_wrong_flag_writes_nothing(lastpage, flags, cause):
     assert cause in made.stderr
 
 
+def test_its_flags_do_not_go_with_a_url(lastpage, serve):
+    api = serve(lambda _: [])
+    done = lastpage.run("init", api.url, "--out", "out")
+    assert (done.returncode, api.asked) == (2, [])
+    assert "--out" in done.stderr
+
+
 def test_names_stay_inside_the_folder_and_apart(lastpage):
     ids = [
         "../../up",

@@ -24,16 +24,16 @@ pub struct OpenApi {
     #[arg(long, value_name = "FILE", requires = "out")]
     pub openapi: Option<PathBuf>,
     /// The folder for the source files
-    #[arg(long, value_name = "DIR", requires = "openapi")]
+    #[arg(long, value_name = "DIR", requires = "openapi", conflicts_with = "url")]
     out: Option<PathBuf>,
     /// Only these operations, by operationId or path; a * at the end stands for any rest
-    #[arg(long, value_name = "OPERATION", num_args = 1.., value_delimiter = ',', requires = "openapi")]
+    #[arg(long, value_name = "OPERATION", num_args = 1.., value_delimiter = ',', requires = "openapi", conflicts_with = "url")]
     only: Vec<String>,
     /// Where the API is, in place of the description's `servers`
-    #[arg(long, value_name = "URL", requires = "openapi")]
+    #[arg(long, value_name = "URL", requires = "openapi", conflicts_with = "url")]
     base_url: Option<String>,
     /// Replace files of the same name, and lose their edits
-    #[arg(long, requires = "openapi")]
+    #[arg(long, requires = "openapi", conflicts_with = "url")]
     force: bool,
 }
 
