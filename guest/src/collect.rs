@@ -112,7 +112,10 @@ impl Output {
             return None;
         }
         self.delivered += count as u64;
-        let held = self.pending.split_off(end);
+        // The next page will be about as long, so it need not grow by copies.
+        let mut held = String::with_capacity(end + end / 8);
+        held.push_str(&self.pending[end..]);
+        self.pending.truncate(end);
         Some(core::mem::replace(&mut self.pending, held))
     }
 }

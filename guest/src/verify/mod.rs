@@ -1,6 +1,7 @@
 //! Compares a walk with a trusted export. A difference is excused only by evidence.
 
 mod manifest;
+mod nfkd;
 mod spelling;
 
 use crate::collect::{bind, drain};

@@ -1,10 +1,10 @@
 //! Tells whether a spreadsheet's spelling and an API's value are the same thing.
 
+use super::nfkd::nfkd;
 use crate::format::json::{Json, Type};
 use crate::format::time::{is_iso_date, parse_date, timestamp};
 use crate::prelude::*;
 use serde_json::Value;
-use unicode_normalization::UnicodeNormalization;
 
 /// A spreadsheet counts days from the end of 1899.
 const SERIAL_OF_1970: f64 = 25_569.0;
@@ -71,7 +71,7 @@ pub enum Reading {
 pub fn agreement(expected: &Json, found: Option<&Json>) -> Agreement {
     let same = |same: bool| if same { Agreement::Same } else { Agreement::Differs };
     // Editors respell accents and spaces without changing what they say.
-    let normal = |value: &Json| value.text().nfkc().collect::<String>();
+    let normal = |value: &Json| nfkd(&value.text());
     let (cell, null) = (normal(expected), Json::trusted("null"));
     let (cell, found) = (cell.trim(), found.unwrap_or(&null));
     let is_one_of = |words: &[&str]| words.iter().any(|word| cell.eq_ignore_ascii_case(word));
@@ -82,15 +82,19 @@ pub fn agreement(expected: &Json, found: Option<&Json>) -> Agreement {
         Type::Null => Agreement::Differs,
         Type::Boolean if text == "true" => same(is_one_of(&["true", "yes", "y", "1"])),
         Type::Boolean => same(is_one_of(&["false", "no", "n", "0"])),
-        Type::Array | Type::Object => same(
-            serde_json::from_str::<Value>(cell)
-                .is_ok_and(|value| serde_json::from_str::<Value>(&text).ok() == Some(value)),
-        ),
+        Type::Array | Type::Object => {
+            same(structure(cell).is_some_and(|value| structure(&text) == Some(value)))
+        }
         Type::String if is_iso_date(&text) && numbers(&text).len() >= 3 => date(cell, &text),
         // Digits in a string may be a code, whose zeros count.
         Type::String if !text.contains('.') => same(whole_number(cell) == text.trim()),
         Type::String | Type::Number => number(cell, &text),
     }
+}
+
+/// JSON text as a value, with the characters that it escapes decomposed like the others.
+fn structure(text: &str) -> Option<Value> {
+    serde_json::from_str(&nfkd(&serde_json::from_str::<Value>(text).ok()?.to_string())).ok()
 }
 
 fn either(readings: [(bool, Reading); 2]) -> Agreement {

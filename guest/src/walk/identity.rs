@@ -41,7 +41,10 @@ fn read_fields<'a>(record: &Json<'a>, wanted: Option<&str>) -> (u64, Option<&'a 
         #[inline(always)]
         |name, value| {
             sum = sum.wrapping_add(xxh3_64(value.as_bytes()).wrapping_mul(xxh3_64(name.as_bytes()) | 1));
-            if wanted == Some(name) {
+            if let Some(wanted) = wanted
+                && wanted.len() == name.len()
+                && wanted == name
+            {
                 found = Some(value);
             }
         },

@@ -1,9 +1,9 @@
 //! Checks JSON text in one pass, with no recursion, and notes where each value lies.
 //!
 //! Every byte of every page goes through here. The component is built for size, so what must be
-//! inlined says so.
+//! inlined says so. A host may check its time limit at each loop, so the common cases have none.
 
-use crate::format::bytes::string_stop;
+use crate::format::bytes::{near_string_stop, string_stop};
 use crate::prelude::*;
 use core::fmt;
 
@@ -54,10 +54,10 @@ pub fn scan(text: &[u8], deepest: usize) -> Result<Vec<Node>, usize> {
         if outer_closers.len() <= deepest {
             let index = nodes.len() as u32;
             let next = if opens { core::mem::replace(&mut parent, index) } else { index + 1 };
-            nodes.push(Node { name, name_has_escapes, value: (start as u32, at as u32), next });
+            push(&mut nodes, Node { name, name_has_escapes, value: (start as u32, at as u32), next });
         }
         if opens {
-            outer_closers.push(closer);
+            push(&mut outer_closers, closer);
             closer = if first == b'{' { b'}' } else { b']' };
             if token(text, &mut at) != closer {
                 continue;
@@ -89,16 +89,41 @@ fn byte(text: &[u8], at: usize) -> u8 {
 /// Moves past white space, and gives the byte there.
 #[inline(always)]
 fn token(text: &[u8], at: &mut usize) -> u8 {
-    let mut found = byte(text, *at);
-    while found <= b' ' && matches!(found, b' ' | b'\n' | b'\r' | b'\t') {
-        *at += 1;
-        found = byte(text, *at);
+    if byte(text, *at) <= b' ' {
+        *at = space_end(text, *at);
     }
-    found
+    byte(text, *at)
+}
+
+#[inline(never)]
+fn space_end(text: &[u8], mut at: usize) -> usize {
+    while matches!(byte(text, at), b' ' | b'\n' | b'\r' | b'\t') {
+        at += 1;
+    }
+    at
+}
+
+/// `Vec::push`, which would not be inlined.
+#[inline(always)]
+fn push<T>(items: &mut Vec<T>, item: T) {
+    let length = items.len();
+    if length == items.capacity() {
+        items.reserve(1);
+    }
+    // SAFETY: there is room for one more, and it is written before it is counted.
+    unsafe {
+        items.as_mut_ptr().add(length).write(item);
+        items.set_len(length + 1);
+    }
 }
 
 #[inline(always)]
 fn string_end(text: &[u8], quote: usize, has_escapes: &mut bool) -> Result<usize, usize> {
+    if let Some(stop) = near_string_stop(text, quote + 1)
+        && byte(text, stop) == b'"'
+    {
+        return Ok(stop + 1);
+    }
     let mut at = quote + 1;
     loop {
         at = string_stop(text, at);
