@@ -2,6 +2,7 @@
 
 mod auth;
 mod redact;
+mod resolver;
 mod sigv4;
 
 pub use auth::Auth;
@@ -14,6 +15,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
+use ureq::unversioned::transport::DefaultConnector;
 use ureq::{Agent, http};
 
 /// One for each part that a walk may fetch at once.
@@ -61,7 +63,9 @@ impl Client {
         if grant.bypass_proxy {
             config = config.proxy(None);
         }
-        Ok(Self { agent: config.build().into(), signer: Signer::new(grant.auth.clone()), grant })
+        let agent =
+            Agent::with_parts(config.build(), DefaultConnector::default(), resolver::Remembering::default());
+        Ok(Self { agent, signer: Signer::new(grant.auth.clone()), grant })
     }
 
     pub fn origin(&self) -> &str {
@@ -151,7 +155,9 @@ impl Client {
             builder = builder.header(name, value);
         }
         let timeout = Some(Duration::from_millis(request.timeout_ms));
-        let response = match request.body {
+        // Without a body, such a request would be sent chunked, which some servers do not read.
+        let needs_a_length = matches!(request.method.as_str(), "POST" | "PUT" | "PATCH");
+        let response = match request.body.or_else(|| needs_a_length.then(String::new)) {
             Some(body) => self
                 .agent
                 .run(self.agent.configure_request(builder.body(body)?).timeout_global(timeout).build()),
