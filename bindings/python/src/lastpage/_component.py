@@ -11,9 +11,10 @@ from types import SimpleNamespace
 from typing import Any
 
 import wasmtime
-from wasmtime.component import Component, ExportIndex, Linker, Record, Variant
+from wasmtime.component import Component, ExportIndex, Func, Linker, Record, Variant
 
 from ._errors import LastpageError
+from ._reflection import remember_type
 
 INTERFACE = "lastpage:paging/engine@0.1.0"
 
@@ -74,11 +75,14 @@ class Instance:
             # An empty configuration grants no files, variables or network.
             self._store.set_wasi(wasmtime.WasiConfig())
             self._instance = linker.instantiate(self._store, component)
+        self._functions: dict[str, Func] = {}
 
     def call(self, name: str, *arguments: object) -> Any:
         with _lock:
-            function = self._instance.get_func(self._store, _export(name))
-            assert function, "every export of the interface that we call is a function"
+            if not (function := self._functions.get(name)):
+                function = self._instance.get_func(self._store, _export(name))
+                assert function, "every export of the interface that we call is a function"
+                self._functions[name] = remember_type(function, self._store)
             try:
                 result = function(self._store, *arguments)
             except wasmtime.WasmtimeError as error:

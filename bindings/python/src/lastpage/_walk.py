@@ -23,6 +23,8 @@ from ._source import Source
 
 T = TypeVar("T")
 
+_DECODER = json.JSONDecoder()
+
 
 def collect(
     source: Source,
@@ -98,10 +100,10 @@ class Walk:
         return self._report
 
     def __iter__(self) -> Iterator[Any]:
-        return self._iterate(json.loads)
+        return self._iterate(_parse)
 
     def __aiter__(self) -> AsyncIterator[Any]:
-        return self._aiterate(json.loads)
+        return self._aiterate(_parse)
 
     def lines(self) -> Iterator[str]:
         """Each record as one line of JSON, with the API's own digits and escapes."""
@@ -165,18 +167,21 @@ class Walk:
             yield self._take(parse)
 
     def _take(self, parse: Callable[[str], T]) -> T:
-        with self._alone():
+        # Not `_alone`, which would cost half as much as parsing the record.
+        if not self._in_use.acquire(False):
+            raise _busy()
+        try:
             # A record that Python cannot parse stays, so that it is not counted as delivered.
             record = parse(self._lines[0])
             self._lines.popleft()
+        finally:
+            self._in_use.release()
         return record
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
         if not self._in_use.acquire(blocking=False):
-            raise LastpageError(
-                "busy", "A walk has one consumer at a time. Others may `cancel` it."
-            )
+            raise _busy()
         try:
             yield
         finally:
@@ -250,6 +255,15 @@ class Walk:
             # Every write is flushed, so a failure here has been reported already.
             with suppress(OSError):
                 self._journal.close()
+
+
+def _parse(line: str) -> Any:
+    """`json.loads`, without its search for white space that a line never has."""
+    return _DECODER.raw_decode(line)[0]
+
+
+def _busy() -> LastpageError:
+    return LastpageError("busy", "A walk has one consumer at a time. Others may `cancel` it.")
 
 
 def _report_of(result: str | None) -> Report:

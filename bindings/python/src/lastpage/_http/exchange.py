@@ -15,7 +15,7 @@ from .._messages import Request
 from .credentials import Credential
 from .redact import MARK, hide, secrets_in
 from .reply import Body, Failure, Reply
-from .url import ExactURL, escape, with_parameter
+from .url import ExactURL, escape, parsed, with_parameter
 
 
 class Exchange(httpx.Auth):
@@ -82,7 +82,7 @@ class Exchange(httpx.Auth):
             headers[name] = value
         built = client.build_request(
             request.method,
-            request.url,
+            parsed(request.url),
             headers=headers.raw,
             content=request.body,
             timeout=request.timeout,
@@ -92,7 +92,7 @@ class Exchange(httpx.Auth):
 
     def _finish(self, request: httpx.Request) -> httpx.Request:
         """Learns the secrets that are going out, and puts one back where a link had it."""
-        origin = httpx.URL(self._origin)
+        origin = parsed(self._origin)
         if (request.url.scheme, request.url.netloc) != (origin.scheme, origin.netloc):
             return request  # The user's auth is asking its own server for a token.
         target = request.url.raw_path.decode()

@@ -4,6 +4,7 @@ import re
 from base64 import b64decode
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 MARK = "LASTPAGE-REDACTED"
 # A shorter secret may be an ordinary word, and replacing that would damage records.
@@ -17,11 +18,16 @@ SCHEME = re.compile(r"([A-Za-z][\w-]*) +(.+)")
 
 def hide(text: str, secrets: Iterable[str], *, is_error: bool) -> str:
     for secret in sorted(set(filter(None, secrets)), key=len, reverse=True):
-        pattern = "".join(map(_spellings, secret))
-        if len(secret) < DISTINCTIVE:
-            pattern = rf"\b{pattern}\b" if is_error else rf"(?<==){pattern}\b"
-        text = re.sub(pattern, MARK, text, flags=re.ASCII)
+        text = _pattern(secret, is_error).sub(MARK, text)
     return text
+
+
+@lru_cache(maxsize=64)
+def _pattern(secret: str, is_error: bool) -> re.Pattern[str]:
+    pattern = "".join(map(_spellings, secret))
+    if len(secret) < DISTINCTIVE:
+        pattern = rf"\b{pattern}\b" if is_error else rf"(?<==){pattern}\b"
+    return re.compile(pattern, re.ASCII)
 
 
 def _spellings(character: str) -> str:

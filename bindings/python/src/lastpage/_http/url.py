@@ -1,8 +1,12 @@
 """URLs that go out byte for byte."""
 
+from functools import lru_cache
 from urllib.parse import quote
 
 import httpx
+
+# One request needs the same URL several times, and httpx is slow to parse it.
+parsed = lru_cache(maxsize=16)(httpx.URL)
 
 
 class ExactURL(httpx.URL):
@@ -12,7 +16,7 @@ class ExactURL(httpx.URL):
     """
 
     def __init__(self, origin: str, target: str, shown: str | None = None) -> None:
-        super().__init__(origin + target)
+        super().__init__(parsed(origin + target))
         self._target = target
         self._shown = origin + (shown or target)
 
