@@ -5,12 +5,13 @@ VENV := .tools/venv/bin
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 CARGO_FLAGS := --release --locked
 GUEST := --locked --package lastpage-guest --profile component --target-dir target/release/guest
+BENCH_PIP := .tools/bench/bin/python -m pip --quiet --disable-pip-version-check
 .DEFAULT_GOAL := build
 
 include wasm.mk
 export LASTPAGE_COMPONENT := $(CURDIR)/target/release/guest/$(WASM_TARGET)/component/lastpage_guest.wasm
 
-.PHONY: fuzz quick demo test lint dist build tools component test-rust test-command test-packages test-install
+.PHONY: bench fuzz quick demo test lint dist build tools component test-rust test-command test-packages test-install
 
 demo: build
 	target/release/lastpage demo
@@ -28,6 +29,16 @@ quick: wasm-toolchain
 	$(WASM_CARGO) rustc $(subst component,quick,$(GUEST)) --target $(WASM_TARGET) --crate-type cdylib
 	LASTPAGE_COMPONENT=$(subst /component/,/quick/,$(LASTPAGE_COMPONENT)) cargo build $(CARGO_FLAGS) --package lastpage \
 		--config profile.release.package.lastpage.opt-level=0 --config profile.release.package.lastpage.incremental=true
+
+# Writes the figures and the chart of docs/performance.md. The machine should be quiet.
+bench: dist .tools/bench/.installed
+	$(BENCH_PIP) install --no-deps --no-index --force-reinstall dist/lastpage-$(VERSION)-py3-none-any.whl
+	.tools/bench/bin/python bench/run.py
+
+.tools/bench/.installed: bench/requirements.txt
+	python3 -m venv .tools/bench
+	$(BENCH_PIP) install --requirement $<
+	touch $@
 
 tools:
 	tests/install-tools
@@ -48,9 +59,10 @@ lint: dist tools
 	cargo fmt --all --check
 	cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
 	$(WASM_CARGO) clippy $(GUEST) --target $(WASM_TARGET) -- -D warnings
-	$(VENV)/ruff check tests
-	$(VENV)/ruff format --check tests
 	$(MAKE) -C fuzz lint
+	$(VENV)/ruff check tests bench
+	$(VENV)/ruff format --check tests bench
+	$(VENV)/mypy --strict bench/*.py
 	$(MAKE) -C plugin lint
 	$(MAKE) -C bindings/python lint
 	$(MAKE) -C bindings/js lint

@@ -19,7 +19,7 @@ tools: $(PACKAGES) $(TOOLS)
 
 lint: $(BUILT) $(TOOLS)
 	$(ROOT)/node_modules/.bin/tsc --noEmit
-	cd $(ROOT) && bindings/js/tools/node_modules/.bin/eslint --max-warnings 0 eslint.config.mjs bindings/js tests --no-error-on-unmatched-pattern
+	cd $(ROOT) && bindings/js/tools/node_modules/.bin/eslint --max-warnings 0 eslint.config.mjs bindings/js tests bench --no-error-on-unmatched-pattern
 	$(PRETTIER) --check
 
 format: $(TOOLS)
