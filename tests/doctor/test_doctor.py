@@ -268,3 +268,9 @@ def test_a_source_of_several_walks(lastpage, serve):
     for source, words in [(with_a_gap, "100"), (mistyped, "`next`")]:
         done = lastpage.run("doctor", lastpage.source(source))
         assert done.returncode == 4 and words in done.stdout, done.stdout
+
+
+def test_a_bound_is_not_taken_for_an_ignored_filter(doctor):
+    records = [row | {"created_at": f"2026-01-{n + 1:02}"} for n, row in enumerate(people(30))]
+    code, _, findings = doctor(CURSORS(records), CURSOR, query="?created_ge=2026-01-01")
+    assert (code, findings) == (0, [])

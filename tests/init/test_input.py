@@ -99,10 +99,13 @@ def test_other_headers_stay_as_text(lastpage, serve):
     assert_all(init_and_collect(lastpage, api.url, "-H", f"X-Tenant: {value}"), records)
 
 
-def test_a_refused_credential_is_not_echoed(lastpage, serve):
-    api = serve(lambda asked: Answer({"error": asked.headers["authorization"]}, 401))
+@pytest.mark.parametrize("padding", [0, 130])
+def test_a_refused_credential_is_not_echoed(lastpage, serve, padding):
+    api = serve(
+        lambda asked: Answer({"error": "x" * padding + asked.headers["authorization"]}, 401)
+    )
     done = lastpage.run("init", api.url, "-H", f"Authorization: Bearer {SECRET}")
-    assert "401" in done.stderr and SECRET not in done.stderr
+    assert "401" in done.stderr and SECRET[:6] not in done.stderr
 
 
 HTML = {"Content-Type": "text/html"}
@@ -161,3 +164,9 @@ def test_it_never_posts(lastpage, serve, flags):
 def test_a_file_is_no_url(lastpage):
     done = lastpage.run("init", "api.example.com/things")
     assert done.returncode == 2 and "https://" in done.stderr
+
+
+def test_an_id_that_repeats_on_a_later_page(lastpage, serve):
+    records = [{"id": number % 150, "at": number} for number in range(250)]
+    written = init_and_collect(lastpage, serve(KINDS["offset"](records)).url)
+    assert written.collected.records == records

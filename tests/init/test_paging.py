@@ -170,3 +170,14 @@ def test_paging_that_the_user_gives_is_tried(lastpage, serve):
     wrong = lastpage.run("init", api.url, *flags, "offset")
     assert (wrong.returncode, wrong.stdout) == (2, "")
     assert "does not work" in wrong.stderr
+
+
+def test_a_search_engine_is_never_complete(lastpage, serve):
+    """It serves only its first hits, and counts no further."""
+    kind = by_offset(
+        "offset",
+        "limit",
+        wrap=lambda page, _: {"hits": page, "processingTimeMs": 1, "estimatedTotalHits": 150},
+    )
+    written = init_and_collect(lastpage, serve(kind(people(150))).url)
+    assert (written.collected.reason, len(written.collected.records)) == ("search", 150)

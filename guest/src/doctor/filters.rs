@@ -6,6 +6,7 @@ use crate::error::Error;
 use crate::format::json::{Json, Type};
 use crate::format::path::Path;
 use crate::format::to_json;
+use crate::init::given::is_time;
 use crate::init::survey;
 use crate::init::trial::Sheet;
 use crate::prelude::*;
@@ -48,8 +49,12 @@ impl Exam<'_> {
         let fields = survey::fields(&sample);
         let field = |name: &str| {
             let name = name.trim_end_matches(']').rsplit(['.', '[']).next().unwrap_or(name);
+            // `created_gt` is no misspelling of `created_at`.
+            let compares = ["gt", "lt", "gte", "lte", "ge", "le", "ne", "to"]
+                .iter()
+                .any(|end| name.strip_suffix(end).is_some_and(|stem| stem.ends_with('_')));
             let key = nearest(name, fields.iter().map(|field| field.key))
-                .filter(|key| plain(key).len().abs_diff(plain(name).len()) < 2)?;
+                .filter(|key| !compares && plain(key).len().abs_diff(plain(name).len()) < 2)?;
             Path::parse(&fields.iter().find(|field| field.key == key)?.path).ok()
         };
         let mut filters = Vec::new();
@@ -74,7 +79,8 @@ impl Exam<'_> {
         for filter in filters.iter().filter(|_| first.length > 0) {
             match (&filter.value, &filter.field) {
                 (Some(value), Some(field))
-                    if !["", "all", "any", "*"].contains(&value.to_lowercase().as_str()) =>
+                    if !is_time(value)
+                        && !["", "all", "any", "*"].contains(&value.to_lowercase().as_str()) =>
                 {
                     self.sent_filter(filter, field, value, first).await?
                 }
@@ -144,6 +150,8 @@ impl Exam<'_> {
             values.extend(
                 seen.filter(|value| param.choices.is_empty() && (value.is_string() || value.is_number())),
             );
+            // A time is usually a bound.
+            values.retain(|value| !is_time(&as_text(value)));
             let splits =
                 |value: &&Value| (1..first.records.len()).contains(&misfits(first, field, &as_text(value)));
             if let Some(value) = values.iter().find(splits) {

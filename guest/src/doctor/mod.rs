@@ -108,7 +108,7 @@ impl Exam<'_> {
         let again = self.first_page(self.variant()?).await?;
         self.paths();
         let small = self.size(first).await?;
-        self.ids(first, again.as_ref());
+        self.ids(again.as_ref());
         self.order(first, again.as_ref()).await?;
         self.positions(first, again.as_ref()).await?;
         self.hidden_offset(first);

@@ -202,7 +202,7 @@ impl Exam<'_> {
             _ => {
                 if !turned && self.query.parts.is_none() { chart.skip("page_two", "The list has one page, and nothing shows a second.");
                 }
-                chart.ok("end", &format!("The walk ended after {records} records."));
+                chart.ok("end", &format!("The walk ended after {records} distinct records."));
             }
         }
     }

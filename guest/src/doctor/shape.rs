@@ -11,7 +11,6 @@ use crate::source::schema::{Revisions, Style};
 use crate::suggest::{excerpt, nearest};
 use crate::tool::list::{DEFAULT_ITEMS, MOST_BYTES};
 use crate::tool::projection::project;
-use crate::walk::Print;
 use crate::walk::hints::names_next;
 use crate::walk::reply::Reply;
 
@@ -98,8 +97,8 @@ impl Exam<'_> {
         }
     }
 
-    /// `again` is a later read of the `first` page.
-    pub(super) fn ids(&mut self, first: &Sheet, again: Option<&Sheet>) {
+    /// `again` is a later read of the first page.
+    pub(super) fn ids(&mut self, again: Option<&Sheet>) {
         let (id, main) = (&self.query.id, self.main);
         let prints = || main.sheets.iter().flat_map(|sheet| &sheet.prints);
         let Some(sample) = main.sheets.iter().find(|sheet| sheet.length > 0).filter(|_| !id.is_empty())
@@ -112,13 +111,7 @@ impl Exam<'_> {
             Some(path) => try_instead("id", Some(path)),
             None => "Set `id` to the fields that tell records apart, or to [].".into(),
         };
-        // An edited record comes twice too, but then its old content is gone from page one.
-        let has_a_double = |print: &Print| {
-            let same = |other: &Print| other.key == print.key && other.content == print.content;
-            first.prints.iter().any(same) && prints().any(|other| other.key == print.key && !same(other))
-        };
-        let clashes =
-            main.walk.evidence().id_clash || again.is_some_and(|again| again.prints.iter().any(has_a_double));
+        let clashes = main.walk.evidence().id_clash || again.is_some_and(|again| main.has_a_double(again));
         if clashes && self.query.spec.revisions == Revisions::First {
             let detail = format!(
                 "`{named}` is not unique: different records have the same id, and one can be taken for the other."

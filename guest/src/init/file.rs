@@ -14,7 +14,7 @@ const TOP: [(&str, &str); 9] = [
     ("revisions", "if that id ever repeats, both records are kept"),
     ("total", "fewer records than this is not complete"),
     ("total_estimate", "shown, but not checked"),
-    ("kind", "a sample is never complete"),
+    ("kind", "a sample or a search is never complete"),
 ];
 const PAGING: [(&str, &str); 10] = [
     ("style", ""),

@@ -16,6 +16,10 @@ use serde_json::{Value, json};
 const SECRET_ENDINGS: &str = "token secret password passwd signature credential apikey accesskey secretkey \
     privatekey authkey appkey jwt sessionid authorization";
 const SECRET_HEADER_PARTS: &str = "auth key token secret password cookie session signature credential";
+/// These stand beside a credential, as in `X-Auth-Email`.
+const OPEN_HEADER_ENDINGS: &str = "email user username author version mode type keyword";
+/// Hiding a shorter one would damage ordinary words.
+const SHORTEST_HIDDEN: usize = 4;
 const VARIABLE: &str = "API_TOKEN";
 
 fn address(keys: &Value) -> Option<Address> {
@@ -118,7 +122,9 @@ impl Secrets {
             let (scheme, rest) = value.split_once(' ').unwrap_or(("", &value));
             let has_scheme =
                 word.ends_with("authorization") && !scheme.is_empty() || plain(scheme) == "bearer";
-            if !has_scheme && !SECRET_HEADER_PARTS.split(' ').any(|part| word.contains(part)) {
+            let is_secret = SECRET_HEADER_PARTS.split(' ').any(|part| word.contains(part))
+                && !OPEN_HEADER_ENDINGS.split(' ').any(|ending| word.ends_with(ending));
+            if !has_scheme && !is_secret {
                 continue;
             }
             let auth = match has_scheme {
@@ -150,9 +156,17 @@ impl Secrets {
         });
     }
 
-    /// An API may echo a credential in its errors.
+    /// An API may echo a credential in its errors, and an excerpt may end in the middle of it.
     pub fn hide(&self, text: &str) -> String {
-        let values = self.values.iter().filter(|value| value.len() >= 4);
-        values.fold(text.into(), |text: String, value| text.replace(value, REDACTED))
+        let mut text = String::from(text);
+        for value in self.values.iter().filter(|value| value.len() >= SHORTEST_HIDDEN) {
+            text = text.replace(value, REDACTED);
+            for start in
+                (SHORTEST_HIDDEN..value.len().min(text.len())).rev().filter_map(|end| value.get(..end))
+            {
+                text = text.replace(&format!("{start}…"), REDACTED);
+            }
+        }
+        text
     }
 }

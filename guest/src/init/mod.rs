@@ -17,15 +17,18 @@ use crate::format::to_json;
 use crate::options::Options;
 use crate::prelude::*;
 use crate::run::{Platform, Run};
+use crate::source::arguments::REDACTED;
 use crate::source::schema::{Format, Method};
 use crate::source::{Query, Source};
+use crate::suggest::excerpt;
 use crate::walk::hints;
+use crate::walk::page::{Page, Position};
 use crate::walk::reply::Reply;
 use given::Secrets;
 use search::Search;
 use serde_json::{Value, json};
 use settle::Finding;
-use trial::Lab;
+use trial::{Lab, Sheet};
 
 const BUDGET: u64 = 50;
 
@@ -46,13 +49,13 @@ pub fn init(platform: Box<dyn Platform>, source: &str, options: &str) -> Result<
         let advice = Secrets::remove_from(&mut keys).advice;
         let mut remarks = vec![format!("Written by `lastpage init`. {}", found.statement)];
         for warning in found.warnings.iter().chain(&advice) {
-            remarks.push(typed.hide(warning));
+            // What the API said stays out of the file.
+            remarks.push(typed.hide(warning.split(" (HTTP ").next().unwrap_or("")).replace(REDACTED, "…"));
             lab.io.warn(typed.hide(warning)).await;
         }
         Ok(to_json(&json!({
             "version": 1,
             "source": file::write(&keys, &remarks),
-            "proven": found.proven,
             "statement": found.statement,
             "requests": lab.requests,
         })))
@@ -129,7 +132,7 @@ async fn discover(lab: &mut Lab, keys: &mut Value) -> Result<Finding, Error> {
         (_, Some(fault), _) => return Err(fault),
         (_, _, Err(why)) => {
             let complaint = hints::complaint(&bind(keys)?, &reply);
-            let said = crate::suggest::excerpt(reply.body.raw(), 160);
+            let said = excerpt(reply.body.raw(), 160);
             return Err(refusal(
                 complaint.map_or(why, |_| format!("The response is an error, not a list: {said}")),
             ));
@@ -169,14 +172,14 @@ async fn discover(lab: &mut Lab, keys: &mut Value) -> Result<Finding, Error> {
 pub async fn unknown(
     lab: &mut Lab,
     keys: &mut Value,
-    mut first: trial::Sheet,
+    mut first: Sheet,
     places: &[String],
 ) -> Result<Finding, Error> {
     let given = keys.clone();
     let query = bind(keys)?;
     let received = first.received(&query.spec);
     let reply = Reply::new(&query.spec, &received);
-    let page = crate::walk::page::Page::read(&query, &reply, crate::walk::page::Position::First, None);
+    let page = Page::read(&query, &reply, Position::First, None);
     page.map_err(|fault| refusal(format!("The response is not a list: {}.", fault.detail)))?;
     first.read(&query);
     if given["id"].is_null() {

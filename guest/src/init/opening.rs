@@ -1,8 +1,9 @@
 //! The first look at a URL: gets to the start of its list, or says why there is none.
 
 use super::trial::{Lab, Plan, Sheet, Trial};
-use super::{bind, given, refusal};
+use super::{bind, given, refusal, survey};
 use crate::error::Error;
+use crate::format::path::Path;
 use crate::prelude::*;
 use crate::source::schema::{Format, Spec};
 use crate::suggest::excerpt;
@@ -30,11 +31,13 @@ pub async fn open(lab: &mut Lab, keys: &mut Value) -> Result<Opening, Error> {
         let mut sheet = look(lab, keys).await?;
         // Some APIs insist on a page number. Too low a one is refused or empty; too high a one skips records.
         let counts: Vec<_> = places.iter().filter(|(_, value)| value.parse::<u64>().is_ok()).collect();
-        for start in ["0", "1"] {
-            let is_empty = start == "1" && removed_is_sent(keys, &counts) && !has_records(&sheet);
-            if !counts.is_empty() && (matches!(sheet.status, 400 | 404 | 422) || is_empty) {
+        if !counts.is_empty() && matches!(sheet.status, 400 | 404 | 422) {
+            for start in ["0", "1"] {
                 counts.iter().for_each(|(name, _)| given::set_param(keys, name, Some(start)));
                 sheet = look(lab, keys).await?;
+                if sheet.succeeded() && has_records(&sheet) {
+                    break;
+                }
             }
         }
         let is_xml = starts_with_tag(&sheet) && !is_html(&sheet);
@@ -48,15 +51,11 @@ pub async fn open(lab: &mut Lab, keys: &mut Value) -> Result<Opening, Error> {
     }
 }
 
-fn removed_is_sent(keys: &Value, counts: &[&(String, String)]) -> bool {
-    given::params(keys).iter().any(|(name, _)| counts.iter().any(|(other, _)| other == name))
-}
-
 fn has_records(sheet: &Sheet) -> bool {
     let spec = Spec::default();
     let received = sheet.received(&spec);
     let reply = Reply::new(&spec, &received);
-    let path = super::survey::records(&reply).and_then(|path| crate::format::path::Path::parse(&path));
+    let path = survey::records(&reply).and_then(|path| Path::parse(&path));
     path.is_ok_and(|path| reply.find(&path).is_some_and(|list| !list.is_blank()))
 }
 

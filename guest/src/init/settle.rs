@@ -21,8 +21,6 @@ const ODD_ENDS: [&str; 3] =
     [r#"{"paging":{"flag_optional":true}}"#, r#"{"records_optional":true}"#, r#"{"paging":{"end":"echo"}}"#];
 
 pub struct Finding {
-    /// Whether the source can ever say "complete".
-    pub proven: bool,
     pub statement: String,
     pub warnings: Vec<String>,
 }
@@ -40,7 +38,6 @@ impl Finding {
         };
         let has_doubts = !trial.walk.evidence().doubts.is_empty() || trial.walk.evidence().halted.is_some();
         Self {
-            proven: true,
             statement: format!("{how}: {proof}."),
             warnings: if has_doubts { trial.warnings } else { Vec::new() },
         }
@@ -118,6 +115,9 @@ pub async fn searched(search: &mut Search<'_>, given: &Value) -> Result<Finding,
     if let (Some((key, path, true)), Some(_)) = (survey::flag(&reply), &proof) {
         keys["paging"][key] = path.into();
     }
+    if survey::is_a_search(&reply, !keys["total"].is_null()) && given["kind"].is_null() {
+        keys["kind"] = "search".into();
+    }
     // JSON made from protocol buffers leaves an empty list out.
     if has_like("nextPageToken", keys["paging"]["next"].as_str().unwrap_or("")) {
         keys["records_optional"] = true.into();
@@ -135,9 +135,9 @@ pub async fn searched(search: &mut Search<'_>, given: &Value) -> Result<Finding,
         let evidence = trial.walk.evidence();
         let id = search.keys["id"].clone();
         choose_id(&mut search.keys, trial.sheets.iter().find(|sheet| sheet.length > 0).unwrap_or(first));
-        if evidence.id_clash && search.keys["id"] == id
-            || evidence.counts.revised > 0 && !trial.walk.state.positional
-        {
+        let repeats =
+            trial.has_a_double(&search.full) || evidence.counts.revised > 0 && !trial.walk.state.positional;
+        if repeats || evidence.id_clash && search.keys["id"] == id {
             search.keys["revisions"] = "all".into();
         }
         if search.keys["id"] != id || evidence.id_clash {
@@ -232,7 +232,7 @@ fn single_page(search: &mut Search<'_>, trial: Trial) -> Result<Finding, Error> 
     });
     if is_whole && trial.is_sound() && evidence.doubts.is_empty() {
         let statement = "The list is one page, as the response itself says. If it grows, `collect` says that it is incomplete.";
-        return Ok(Finding { proven: true, statement: statement.into(), warnings: Vec::new() });
+        return Ok(Finding { statement: statement.into(), warnings: Vec::new() });
     }
     search.keys["kind"] = "sample".into();
     let mut warnings = Vec::new();
@@ -249,5 +249,5 @@ fn single_page(search: &mut Search<'_>, trial: Trial) -> Result<Finding, Error> 
     });
     let statement =
         "Could not tell how the list pages, so this source reads one page and never says \"complete\".";
-    Ok(Finding { proven: false, statement: statement.into(), warnings })
+    Ok(Finding { statement: statement.into(), warnings })
 }

@@ -262,6 +262,14 @@ pub fn leads(reply: &Reply) -> Vec<Lead> {
     sure
 }
 
+/// A search often stops at a cap without a word. Search engines cut their total to that cap too.
+pub fn is_a_search(reply: &Reply, has_total: bool) -> bool {
+    let is_an_engine = ["hits", "processingTimeMs"]
+        .iter()
+        .all(|key| reply.body.children().iter().any(|(name, _)| name.eq_ignore_ascii_case(key)));
+    is_an_engine || noun(reply.address.path()) == "search" && !has_total
+}
+
 /// Whether the response itself says that nothing follows it.
 pub fn says_it_is_last(reply: &Reply) -> bool {
     let names_no_next = envelope(reply).iter().any(|field| names_next(&field.name) && !field.is_set());

@@ -128,6 +128,17 @@ impl Trial {
             && matches!(&self.sheets[..], [first, other, ..] if !first.resembles(other))
     }
 
+    /// Whether two records on different pages have one id. An edited record comes twice too, but then
+    /// `again`, another read of page one, does not agree with the first.
+    pub fn has_a_double(&self, again: &Sheet) -> bool {
+        let prints = || self.sheets.iter().flat_map(|sheet| &sheet.prints);
+        again.prints.iter().any(|print| {
+            let same = |other: &Print| other.key == print.key && other.content == print.content;
+            self.sheets.first().is_some_and(|first| first.prints.iter().any(same))
+                && prints().any(|other| other.key == print.key && !same(other))
+        })
+    }
+
     pub fn status(&self) -> Option<u16> {
         self.rejected.as_ref().map(|sheet| sheet.status)
     }
