@@ -9,8 +9,8 @@ use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
 use serde_json::{Value, json};
 
-/// No walk counts this far, and only the key's holder can claim to have.
-const LARGEST_NUMBER: u64 = 1 << 30;
+/// A forged count near its type's end would only show that counting on overflows.
+const LARGEST_NUMBER: u64 = 1 << 16;
 
 fn cipher() -> XChaCha20Poly1305 {
     let key = Blake2s256::new().chain_update(Blake2s256::digest(KEY)).chain_update("cipher").finalize();

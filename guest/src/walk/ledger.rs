@@ -175,9 +175,24 @@ impl Ledger {
     }
 
     fn root(&self, mut read: u32) -> u32 {
-        while let Some([parent, ..]) = self.get(Key::numbered(Space::Parent, read)) {
+        // A parent is an earlier read, so this ends whatever rows were loaded.
+        while let Some([parent, ..]) = self.get(Key::numbered(Space::Parent, read))
+            && parent < read
+        {
             read = parent;
         }
         read
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ring_of_parents_joins_nothing_new() {
+        let mut ledger = Ledger::default();
+        ledger.put(Key::numbered(Space::Parent, 1), [1, 0, 0]);
+        assert!(!ledger.joined(1, 0));
     }
 }

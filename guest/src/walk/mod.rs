@@ -102,7 +102,13 @@ impl Walk {
         walk
     }
 
-    pub fn resume(query: Rc<Query>, state: State, ledger: Ledger) -> Self {
+    pub fn resume(query: Rc<Query>, mut state: State, ledger: Ledger) -> Self {
+        // `session` may be edited between two runs, and so may have fewer steps now.
+        let steps = query.spec.session.as_ref().map_or(0, |session| session.open.len());
+        if matches!(state.phase, Phase::Open(step) if step >= steps) {
+            state.phase = if steps > 0 { Phase::Open(0) } else { Phase::Page };
+        }
+        state.parts.take_if(|progress| progress.share.count == 0);
         Self { query, state, ledger, notes: Vec::new(), lanes: Default::default() }
     }
 
