@@ -24,6 +24,8 @@ export interface Report {
   counts: Record<"pages" | "requests" | "distinct" | "duplicates" | "revised" | "restarts", number>;
   approximate_total: number | null;
   bookmark?: string;
+  /** If the source has `partitions` or a `parent`. */
+  parts?: { complete: number; incomplete: { part: string; reason: string }[]; unnamed: number };
   evidence: {
     end: string | null;
     checks: string[];

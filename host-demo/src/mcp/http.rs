@@ -13,10 +13,19 @@ use lastpage::Refusal;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use std::sync::Arc;
+use std::time::Duration;
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 
 type Service = StreamableHttpService<Server, LocalSessionManager>;
+
+/// A result is kept for a client that reconnects, which it does after three seconds. The usual
+/// minute would make memory grow with the rate of calls.
+fn sessions() -> Arc<LocalSessionManager> {
+    let mut sessions = LocalSessionManager::default();
+    sessions.session_config.completed_cache_ttl = Duration::from_secs(5);
+    sessions.into()
+}
 
 pub async fn serve(servers: Vec<(String, Server)>, address: &str, command: &Mcp, log: &Log) -> Result<()> {
     let address = address
@@ -33,7 +42,7 @@ pub async fn serve(servers: Vec<(String, Server)>, address: &str, command: &Mcp,
     config.allowed_hosts.extend(command.allow_host.iter().cloned());
     config.allowed_hosts.extend((!bound.ip().is_unspecified()).then(|| bound.ip().to_string()));
     // Each caller has sessions of their own, so another's session id opens nothing.
-    let service = |server: Server| Service::new(move || Ok(server.clone()), Arc::default(), config.clone());
+    let service = |server: Server| Service::new(move || Ok(server.clone()), sessions(), config.clone());
     let services: Vec<_> = servers.into_iter().map(|(token, server)| (token, service(server))).collect();
     let routes = axum::Router::new().route("/mcp", any(sign_in)).with_state(Arc::new(services));
     log.say(&format!("Serving MCP at http://{bound}/mcp"));
