@@ -49,6 +49,15 @@ def test_it_goes_on_after_a_failure(lastpage, serve, fault, reason):
     assert written(lastpage) == things(45)
 
 
+def test_it_goes_on_after_a_failing_step_is_taken_out_of_the_session(lastpage, serve):
+    pages, steps = cursor_pages(things(45)), [{"url": "/open"}, {"url": "/refused"}]
+    answers = {"/open": {}, "/refused": Answer({}, 403)}
+    api = serve(lambda asked: answers[asked.path] if asked.path in answers else pages(asked))
+    assert lastpage.collect(source(api, session={"open": steps}), *FLAGS).reason == "request_failed"
+    assert lastpage.collect(source(api, session={"open": steps[:1]}), *FLAGS).code == 0
+    assert written(lastpage) == things(45)
+
+
 def test_an_expired_cursor_can_be_cured_by_turning_restarts_on(lastpage, serve):
     api = serve(instead([3, 4], Answer({}, 410), cursor_pages(things(45))))
     assert lastpage.collect(source(api), *FLAGS).reason == "cursor_expired"

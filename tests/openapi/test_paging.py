@@ -262,6 +262,15 @@ def test_a_cursor_that_is_only_an_echo_is_found_out(lastpage, serve):
     assert made.collect().reason == "contradiction"
 
 
+@pytest.mark.parametrize(
+    ("about", "reason"), [("", "unverified"), ("Gives the next page.", "end_reached")]
+)
+def test_a_lone_page_needs_a_cursor_that_is_no_echo(lastpage, serve, about, reason):
+    item = get(page(cursor=TEXT | {"description": about}), query("cursor"))
+    made = made_for(lastpage, serve, item, lambda _: {"data": things(SIZE), "cursor": None})
+    assert made.collect().reason == reason
+
+
 def test_a_list_with_plain_filters_is_one_page(lastpage, serve):
     filters = [
         query("after", TEXT | {"format": "date"}),

@@ -148,7 +148,8 @@ impl<'c, 'a> Clues<'c, 'a> {
             is_named_so && field.is_scalar() && !is_an_echo
         };
         let field = self.envelope.around().find(is_its_twin)?;
-        Some(cursor(field, parameter).with("next_optional", true))
+        let plan = cursor(field, parameter);
+        Some(if field.says("next subsequent") { plan } else { plan.with("next_optional", true) })
     }
 
     /// The parameter whose name the field repeats: `page_token` for `next_page_token`.

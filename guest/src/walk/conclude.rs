@@ -121,6 +121,13 @@ impl Walk {
             1 if paging.size == Some(1) => Some(2),
             widest => Some(widest / 2).filter(|half| *half > 0),
         };
+        if unproven && paging.next_optional && paging.size_param.is_none() && self.state.widest > 0 {
+            let advice = "Set `paging.size_param` or `total`, or, if `paging.next` is sure, remove `paging.next_optional`";
+            self.doubt(
+                Reason::Unverified,
+                format!("nothing shows that this lone page is the last. {advice}"),
+            );
+        }
         let can_probe = unproven && paging.size_param.is_some() && !self.is_beyond_proof();
         self.state.phase = other_size.filter(|_| can_probe).map_or(Phase::Ended, Phase::CheckNext);
     }

@@ -26,13 +26,15 @@ use progress::{Compact, Part};
 /// The parts' walks while they run. None of this is stored.
 #[derive(Default)]
 pub struct Lanes {
-    busy: Vec<(u32, Pin<Box<dyn Future<Output = Stepped>>>)>,
+    busy: Vec<(u32, Step)>,
     queries: Vec<(u32, Rc<Query>)>,
     /// No part starts another request, and the walk stops once those under way are in.
     stopping: Option<Reason>,
     /// Of a window's own walk: a cap is no cause for a warning.
     pub may_be_split: bool,
 }
+
+type Step = Pin<Box<dyn Future<Output = Stepped>>>;
 
 /// A part's walk after one step.
 struct Stepped {
