@@ -182,6 +182,7 @@ fn sum(query: &Query, shares: &[Outcome]) -> State {
         all.halted = [all.halted, own.halted, *stopped].into_iter().flatten().min();
         all.end.take_if(|_| own.end.is_none());
         all.checks.extend(&own.checks);
+        all.parted_steps |= own.parted_steps;
         (all.started_ms, all.finished_ms) =
             (all.started_ms.min(own.started_ms), all.finished_ms.max(own.finished_ms));
         all.counts.pages += own.counts.pages;
@@ -197,6 +198,7 @@ fn sum(query: &Query, shares: &[Outcome]) -> State {
             }
             progress.unproved.unnamed += shortfall.unnamed;
             progress.complete += parts.complete;
+            progress.exclude(&parts.excludes);
         }
     }
     if !progress.unproved.is_empty() {

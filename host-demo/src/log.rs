@@ -1,6 +1,7 @@
 //! Everything that goes to stderr: progress on a terminal, the log, and the closing statement.
 
 use crate::cli::{LogFormat, Logging};
+use crate::source::Source;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use lastpage::{Entry, Event};
 use serde::Deserialize;
@@ -13,6 +14,7 @@ pub struct Log {
     verbose: bool,
     format: LogFormat,
     bar: Option<ProgressBar>,
+    hides_queries: bool,
 }
 
 /// The fields of a `progress` entry.
@@ -53,7 +55,12 @@ impl Log {
                 .unwrap_or_else(|_| ProgressStyle::default_spinner())
         };
         let bar = shows_progress.then(|| ProgressBar::new_spinner().with_style(style()));
-        Self { verbose: flags.verbose, format: flags.log_format, bar }
+        Self { verbose: flags.verbose, format: flags.log_format, bar, hides_queries: false }
+    }
+
+    /// A credential that was typed into a source may be in any URL of its walk.
+    pub fn about(&self, source: &Source) -> Self {
+        Self { hides_queries: source.about.written_secret.is_some(), ..self.clone() }
     }
 
     pub fn entry(&self, entry: &Entry) {
@@ -81,6 +88,8 @@ impl Log {
             _ => json!("cancelled"),
         };
         let ms = took.as_millis();
+        let request =
+            request.split_once('?').filter(|_| self.hides_queries).map_or(request, |(path, _)| path);
         self.write(
             "debug",
             &format!("{request}: {outcome} in {ms} ms"),

@@ -46,13 +46,7 @@ impl Source {
             .next()
             .and_then(|path| path.split('/').skip(3).filter(|part| !part.is_empty()).last());
         let name = name.map_or("", |name| name.trim_end_matches(".json"));
-        // The flags make a source of one line, whose number would mean nothing to the user.
-        Self::new(engine, from_flags(place, keys)?.to_string(), name, PathBuf::new()).map_err(|error| {
-            match error.downcast::<Refusal>() {
-                Ok(refusal) => Refusal::usage(refusal.message.trim_start_matches("line 1: ")),
-                Err(other) => other,
-            }
-        })
+        Self::new(engine, from_flags(place, keys)?.to_string(), name, PathBuf::new())
     }
 
     pub fn read(engine: &Engine, path: &Path) -> Result<Self> {

@@ -71,6 +71,32 @@ def test_a_short_password_does_not_damage_records(lastpage, serve):
     assert result.records == things(3)
 
 
+def test_a_filler_password_is_no_secret(lastpage, serve):
+    first = {"data": [{"id": 1, "formula": "=X"}], "next": "/things?shard=X"}
+    api = serve(instead([1], first, lambda _: {"data": []}))
+    auth = {"type": "basic", "env": "TOKEN"}
+    result = lastpage.collect(source(api, LINK, auth=auth), env={"TOKEN": "long-api-key:X"})
+    assert (result.records, api.asked[1].target) == (first["data"], first["next"])
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"query": {"appid": "typed-secret"}},
+        {"query": {"jwt": "typed-secret"}},
+        {"method": "POST", "body": {"variables": {"logins": [{"token": "typed-secret"}]}}},
+        {"session": {"open": [{"url": "/things", "body": {"password": "typed-secret"}}]}},
+    ],
+)
+def test_a_typed_credential_reaches_no_report_log_or_job(lastpage, serve, keys):
+    spec = source(serve(lambda _: {"data": things(3)}), **keys)
+    result = lastpage.collect(spec, "-v")
+    assert result.reason == "end_reached"
+    assert "typed-secret" not in result.stderr + json.dumps(result.report)
+    refused = lastpage.run("jobs", "submit", lastpage.source(spec))
+    assert refused.returncode == 2 and "credential" in refused.stderr
+
+
 def test_a_token_command_runs_again_when_its_token_is_refused(lastpage, serve):
     mint = "f = open('minted', 'a'); f.write('.'); print(f'token-number-{f.tell()}')"
     pages = cursor_pages(things(25))

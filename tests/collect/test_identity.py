@@ -41,6 +41,20 @@ def test_different_records_are_all_delivered(lastpage, serve, id, records):
     assert (result.reason, result.records) == ("end_reached", records)
 
 
+def test_a_second_pass_repeats_no_revision(lastpage, serve):
+    records = [{"id": 3 if number == 25 else number, "n": number} for number in range(45)]
+    paging = {"style": "page", "param": "page"}
+    api = serve(lambda asked: {"data": records[int(asked.query.get("page", 1)) * 10 - 10 :][:10]})
+    result = lastpage.collect(source(api, paging, revisions="all"))
+    assert (result.reason, result.records) == ("end_reached", records)
+
+
+def test_a_feed_may_change_a_record_back(lastpage, serve):
+    records = [{"id": 1, "state": state} for state in ["on", "off", "on"]]
+    result = lastpage.collect(source(serve(cursor_pages(records, 1)), revisions="all"))
+    assert (result.reason, result.records) == ("end_reached", records)
+
+
 def test_one_id_with_two_contents_on_a_page_loses_neither(lastpage, serve):
     records = [{"id": number // 2, "n": number} for number in range(9)]
     result = lastpage.collect(source(serve(cursor_pages(records, 3))))

@@ -47,6 +47,24 @@ def test_a_total_that_cannot_rule_out_a_gap_does_not_widen_the_scope(lastpage, s
     assert "total" not in run.report["evidence"]["checks"]
 
 
+@pytest.mark.parametrize("values", [["apps", "users"], ["users", "apps"]])
+def test_a_presets_view_of_each_part_counts(lastpage, serve, values):
+    api = serve(lambda asked: [{"id": asked.path}])
+    source = {"preset": "okta", "partitions": {"values": values}}
+    listed = lastpage.collect(source | {"url": api.url + "/api/v1/${value}"})
+    assert listed.reason == "end_reached" and "deprovisioned users" in listed.report["statement"]
+    assert lastpage.collect(source | {"url": api.url + "/api/v1/${value}?q=ann"}).reason == "search"
+
+
+def test_parts_with_different_kinds_of_id_are_not_proved(lastpage, serve):
+    twins = [{"id": 2, "name": "a"}, {"id": 2, "name": "b"}]
+    api = serve(lambda asked: {"data": things(1) if asked.query["region"] == "eu" else twins})
+    variants = [{"when": {"query.region": "us"}, "set": {"id": "name"}}]
+    assert (
+        lastpage.collect(region_source(api, ["eu", "us"], variants=variants)).reason == "unverified"
+    )
+
+
 def test_a_record_that_moves_behind_the_walk_is_found_by_the_second_reading(lastpage, serve):
     records = regional(40)
 

@@ -88,6 +88,31 @@ def test_inclusive_ends_lose_nothing_between_two_steps(lastpage, serve):
     assert "warning" not in run.stderr
 
 
+@pytest.mark.parametrize(
+    ("total", "reason"),
+    [(len, "contradiction"), (lambda _: None, "unverified"), (lambda _: 20, "unverified")],
+)
+def test_records_between_two_single_steps_are_missed_aloud(lastpage, serve, total, reason):
+    def script(asked):
+        low, high = int(asked.query["min"]), int(asked.query["max"])
+        times = [0] * 10 + [0.5] * 5 + [1] * 10
+        found = [{"id": at} for at, time in enumerate(times) if low <= time <= high]
+        return page_of(found[:20], asked) | {"total": total(found) if high > low else len(found)}
+
+    assert lastpage.collect(id_windows(serve(script), to=1, ends="inclusive")).reason == reason
+
+
+def test_records_that_share_an_id_come_once_through_a_split(lastpage, serve):
+    records = [{"id": min(at, 3) if at < 5 else at, "at": at} for at in up_to(60)]
+
+    def script(asked):
+        ends = range(int(asked.query["min"]), int(asked.query["max"]) + 1)
+        return page_of([row for row in records if row["at"] in ends][:20], asked) | {"total": None}
+
+    run = lastpage.collect(id_windows(serve(script)) | {"revisions": "all"})
+    assert (run.reason, sorted(row["at"] for row in run.records)) == ("end_reached", up_to(60))
+
+
 @pytest.mark.parametrize(("crowd", "reason"), [(1, "end_reached"), (25, "provider_cap")])
 def test_a_total_that_stops_at_the_cap_is_not_believed(lastpage, serve, crowd, reason):
     def script(asked):

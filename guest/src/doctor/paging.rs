@@ -200,7 +200,8 @@ impl Exam<'_> {
             }
             _ if main.doubts(Reason::Unverified) => chart.warn("end", &said, "Until then, no walk is complete."),
             _ => {
-                if !turned && self.query.parts.is_none() { chart.skip("page_two", "The list has one page, and nothing shows a second.");
+                if !turned && self.query.parts.is_none() {
+                    chart.skip("page_two", "The list has one page, and nothing shows a second.");
                 }
                 chart.ok("end", &format!("The walk ended after {records} distinct records."));
             }

@@ -8,13 +8,12 @@ use crate::format::time::is_iso_date;
 use crate::prelude::*;
 use crate::source::arguments::REDACTED;
 use crate::source::schema::as_text;
+use crate::source::secrets::{is_secret, names_a_secret};
 use crate::suggest::plain;
 use crate::walk::hints::names_next;
 use crate::walk::reply::Reply;
 use serde_json::{Value, json};
 
-const SECRET_ENDINGS: &str = "token secret password passwd signature credential apikey accesskey secretkey \
-    privatekey authkey appkey jwt sessionid authorization";
 const SECRET_HEADER_PARTS: &str = "auth key token secret password cookie session signature credential";
 /// These stand beside a credential, as in `X-Auth-Email`.
 const OPEN_HEADER_ENDINGS: &str = "email user username author version mode type keyword";
@@ -100,8 +99,7 @@ pub fn linked_places(keys: &Value, reply: &Reply) -> Vec<(String, String)> {
 
 fn is_secret_param(name: &str, value: &str) -> bool {
     let name = plain(name);
-    let is_secret = SECRET_ENDINGS.split(' ').any(|ending| name.ends_with(ending))
-        || has("key sig auth pass appid", &name) && value.len() >= 8;
+    let is_secret = names_a_secret(&name) || is_secret(&name, value, false) || name.ends_with("sessionid");
     is_secret && !has(names::CURSOR_PARAMS, &name) && !value.is_empty()
 }
 

@@ -69,9 +69,7 @@ fn refusal(message: impl Into<String>) -> Error {
 /// The query that these keys stand for. Every request of `init` comes from one.
 pub fn bind(keys: &Value) -> Result<Query, Error> {
     let options = Options::default();
-    let query = Source::parse(&to_json(keys), &options).and_then(|source| source.bind(&options.arguments));
-    let query = query
-        .map_err(|error| Error { message: error.message.trim_start_matches("line 1: ").into(), ..error })?;
+    let query = Source::parse(&to_json(keys), &options)?.bind(&options.arguments)?;
     if query.spec.method != Method::Get || query.spec.session.is_some() {
         let message = "`init` makes only GET requests, and this list needs others. Write its source by hand.";
         return Err(Error::new("bad_source", message));

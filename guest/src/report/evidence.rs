@@ -76,6 +76,8 @@ pub struct Evidence {
     pub id_clash: bool,
     pub has_records_without_id: bool,
     pub forgot_ids: bool,
+    /// Two neighbouring steps of a range became a window each.
+    pub parted_steps: bool,
     pub bookmark: Option<String>,
 }
 

@@ -66,8 +66,11 @@ impl Document {
         let mut enclosing =
             core::iter::successors(Some(key.as_str()), |key| key.rfind(['.', '[']).map(|at| &key[..at]));
         let offset = enclosing.find_map(|key| self.offsets.iter().rfind(|(known, _)| known == key));
-        let line =
-            offset.map(|(_, offset)| format!("line {}: ", line_at(&self.text, *offset))).unwrap_or_default();
+        let is_one_line = !self.text.trim_end().contains('\n');
+        let line = offset
+            .filter(|_| !is_one_line)
+            .map(|(_, offset)| format!("line {}: ", line_at(&self.text, *offset)))
+            .unwrap_or_default();
         let stop = if message.ends_with(['.', '?']) { "" } else { "." };
         Error::new("bad_source", format!("{line}`{key}`: {message}{stop}"))
     }

@@ -9,6 +9,7 @@ mod merge;
 pub mod parts;
 pub mod schema;
 mod scope;
+pub mod secrets;
 pub mod template;
 pub mod windows;
 
@@ -119,7 +120,7 @@ impl Source {
     }
 
     pub fn written_secret(&self) -> Option<String> {
-        scope::written_secret(&self.own)
+        secrets::written(&self.own)
     }
 
     /// What a cursor is bound to: the walk, and what an agent may see of it.

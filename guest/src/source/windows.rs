@@ -55,13 +55,19 @@ impl Windows {
     /// At most `pieces` smaller windows, in order; or the window alone, if it cannot be cut.
     pub fn cut(&self, (from, to): Window, pieces: u32) -> Vec<Window> {
         let width = i128::from(to) - i128::from(from) - i128::from(self.seam);
-        if width == 1 && pieces > 1 && self.may_part_steps {
-            return vec![(from, from), (to, to)];
-        }
         let pieces = i128::from(pieces).min(width).max(1);
         let start = |piece| (i128::from(from) + width * piece / pieces) as i64;
         let end = |piece| if piece + 1 == pieces { to } else { start(piece + 1) + self.seam };
         (0..pieces).map(|piece| (start(piece), end(piece))).collect()
+    }
+
+    /// As `cut`, for a window that is over the cap.
+    pub fn split(&self, (from, to): Window, pieces: u32) -> Vec<Window> {
+        if self.parts_steps((from, to)) { vec![(from, from), (to, to)] } else { self.cut((from, to), pieces) }
+    }
+
+    pub fn parts_steps(&self, (from, to): Window) -> bool {
+        self.may_part_steps && from.checked_add(1) == Some(to)
     }
 
     pub fn filling(&self, (from, to): Window) -> Vec<(String, Value)> {
@@ -117,7 +123,7 @@ mod tests {
             };
             let members = |(from, to): Window| from + skips_start..=to - skips_end;
             for (to, pieces) in (-3..30).flat_map(|to| (1..10).map(move |pieces| (to, pieces))) {
-                let cut = windows.cut((-3, to), pieces);
+                let cut = windows.split((-3, to), pieces);
                 let mut covered: Vec<_> = cut.iter().copied().flat_map(members).collect();
                 covered.dedup();
                 assert_eq!(covered, members((-3, to)).collect::<Vec<_>>(), "{seam} {cut:?}");

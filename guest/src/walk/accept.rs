@@ -136,6 +136,8 @@ impl Walk {
             follows: state.pass.last.filter(|_| state.overlap.is_none()),
             overlap: if is_clean { expected } else { 0 },
             shifted,
+            keeps_versions: self.query.spec.revisions == Revisions::All,
+            may_repeat: state.positional || state.pass.began > 0,
         };
         let tally = identity::admit(ledger, &page.prints, &reading);
         let repeats_earlier = state.overlap.is_none() && echo != Echo::Differs;

@@ -109,6 +109,10 @@ pub struct Reading {
     pub overlap: usize,
     /// Positions may have moved, so a record with no id is matched by its content.
     pub shifted: bool,
+    /// Every revision is delivered, so two records that share an id must not take turns for ever.
+    pub keeps_versions: bool,
+    /// This ground may have been read before.
+    pub may_repeat: bool,
 }
 
 /// Two records that were neighbours before, are neighbours here, and have not changed.
@@ -175,7 +179,10 @@ pub fn admit(ledger: &mut Ledger, prints: &[Print], reading: &Reading) -> Tally 
             tally.repeats_in_pass += u64::from(in_pass && !changed);
             tally.repeats_in_page += u64::from(read == reading.read && !changed);
             tally.clash |= read == reading.read && changed;
-            tally.novelty.push(if changed { Novelty::Revision } else { Novelty::Repeat });
+            let is_known =
+                changed && reading.keeps_versions && ledger.changes_back(key, content, print.content);
+            let is_revision = changed && !(is_known && reading.may_repeat);
+            tally.novelty.push(if is_revision { Novelty::Revision } else { Novelty::Repeat });
             unchanged_in = (read != reading.read && !changed).then_some(read);
             match (before_was_in, unchanged_in) {
                 (Some(first), Some(second)) if before == Some(neighbour) => {

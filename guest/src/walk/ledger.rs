@@ -24,6 +24,7 @@ pub enum Space {
     Parent = 6,
     Trail = 7,
     Part = 8,
+    Version = 9,
 }
 
 impl Key {
@@ -160,6 +161,12 @@ impl Ledger {
         }
         self.saved = self.index.len() as u32;
         self.rewritten.clear();
+    }
+
+    /// Notes that a record has changed from `old` content, and says whether it has had the `new` before.
+    pub fn changes_back(&mut self, id: Key, old: u32, new: u32) -> bool {
+        self.put(id.derive(Space::Version, old), [0; 3]);
+        self.get(id.derive(Space::Version, new)).is_some()
     }
 
     /// Records that two reads cover one unbroken stretch of the collection (union-find).

@@ -46,7 +46,7 @@ pub fn run(engine: &Engine, log: &Log, command: &Doctor) -> Result<Exit> {
         let options = source.options(json!({"arguments": own, "max_requests": command.max_requests}));
         let run = engine.doctor(&source.text, &options)?;
         let client = source.connect(source.grant(grants.as_ref().map(|file| &file.grants[..]))?)?;
-        parse_result(&Driver::new(client, log).drive(run, &mut ())?)
+        parse_result(&Driver::new(client, &log.about(&source)).drive(run, &mut ())?)
     };
     let (mut results, mut has_bad_source) = (Vec::new(), false);
     for (place, source) in command.sources.iter().zip(sources) {

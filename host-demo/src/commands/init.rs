@@ -46,7 +46,8 @@ pub fn run(engine: &Engine, log: &Log, command: &Init) -> Result<Exit> {
     }
     let run =
         engine.init(&keys.to_string(), &source.options(json!({"max_requests": command.max_requests})))?;
-    let result = Driver::new(source.connect(source.grant(None)?)?, log).drive(run, &mut ())?;
+    let result =
+        Driver::new(source.connect(source.grant(None)?)?, &log.about(&source)).drive(run, &mut ())?;
     let error = &serde_json::from_str::<Value>(&result)?["error"];
     if error["code"] == "request_failed" {
         bail!("{}", error["message"].as_str().unwrap_or_default());

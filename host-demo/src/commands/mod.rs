@@ -43,7 +43,7 @@ fn walk_options(walk: &Walk) -> Result<Value> {
 fn connect(source: &Source, walk: &Walk, log: &Log) -> Result<Driver> {
     let grants = walk.grants.as_deref().map(Grants::read).transpose()?;
     let grant = source.grant(grants.as_ref().map(|file| &file.grants[..]))?;
-    let driver = Driver::new(source.connect(grant)?, log);
+    let driver = Driver::new(source.connect(grant)?, &log.about(source));
     let mut canceller = Some(driver.canceller());
     ctrlc::set_handler(move || {
         canceller

@@ -20,7 +20,7 @@ pub fn run(engine: &Engine, name: Option<&str>) -> Result<Exit> {
         // The component's refusal offers the nearest name.
         let refusal =
             engine.describe(&json!({"preset": name}).to_string(), "{}").err().map(|error| error.to_string());
-        return Err(lastpage::Refusal::usage(refusal.unwrap_or_default().trim_start_matches("line 1: ")));
+        return Err(lastpage::Refusal::usage(refusal.unwrap_or_default()));
     }
     files::print(toml::to_string(&presets[&name])?.trim_end())?;
     Ok(Exit::Clean)

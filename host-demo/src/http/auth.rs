@@ -7,12 +7,16 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use lastpage::Request;
 use serde::Deserialize;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// How long a command's token or AWS credentials are used before they are asked for again.
 const FRESH_FOR: Duration = Duration::from_secs(120);
+/// Every request of the caller waits for the command.
+const COMMAND_TIME: Duration = Duration::from_secs(60);
+/// A shorter password is a filler, as in `KEY:X`, and hiding it would damage records and links.
+const SHORTEST_PASSWORD: usize = 4;
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -103,7 +107,8 @@ impl Auth {
                     None if secret.contains(':') => secret,
                     None => format!("{secret}:"),
                 };
-                secrets.extend(login.split_once(':').map(|(_, password)| password.into()));
+                let password = login.split_once(':').map(|(_, password)| password.to_owned());
+                secrets.extend(password.filter(|password| password.len() >= SHORTEST_PASSWORD));
                 secrets.push(BASE64.encode(&login).trim_end_matches('=').into());
                 authorization(format!("Basic {}", BASE64.encode(login)))
             }
@@ -118,15 +123,7 @@ impl Auth {
                 (std::env::var(variable).unwrap_or_default(), format!("the environment variable {variable}"))
             }
             (_, Some([program, arguments @ ..])) => {
-                let output = Command::new(program)
-                    .args(arguments)
-                    .stdin(Stdio::null())
-                    .stderr(Stdio::inherit())
-                    .output();
-                let output =
-                    output.with_context(|| format!("the token command `{program}` did not start"))?;
-                ensure!(output.status.success(), "the token command `{program}` failed ({})", output.status);
-                (String::from_utf8(output.stdout)?, format!("the output of `{program}`"))
+                (output_of(program, arguments, COMMAND_TIME)?, format!("the output of `{program}`"))
             }
             _ => bail!("`auth` needs `env` or `command`"),
         };
@@ -135,6 +132,20 @@ impl Auth {
         ensure!(!secret.contains(char::is_control), "a credential is one line, but {origin} is not");
         Ok(secret.into())
     }
+}
+
+fn output_of(program: &str, arguments: &[String], time: Duration) -> Result<String> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let output = runtime.block_on(async {
+        let mut command = tokio::process::Command::new(program);
+        command.args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true);
+        let child =
+            command.spawn().with_context(|| format!("the token command `{program}` did not start"))?;
+        let late = format!("the token command `{program}` took over {} s", time.as_secs());
+        anyhow::Ok(tokio::time::timeout(time, child.wait_with_output()).await.context(late)??)
+    })?;
+    ensure!(output.status.success(), "the token command `{program}` failed ({})", output.status);
+    Ok(String::from_utf8(output.stdout)?)
 }
 
 impl Credential {
@@ -166,4 +177,15 @@ impl Credential {
 fn set_header(request: &mut Request, name: &str, value: &str) {
     request.headers.retain(|(other, _)| !other.eq_ignore_ascii_case(name));
     request.headers.push((name.into(), value.into()));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_command_that_hangs_is_given_up() {
+        let error = output_of("sleep", &["600".into()], Duration::ZERO).unwrap_err();
+        assert_eq!(error.to_string(), "the token command `sleep` took over 0 s");
+    }
 }

@@ -104,7 +104,7 @@ impl ServerHandler for Server {
         ] {
             options[name] = value;
         }
-        let mut driver = Driver::new(client.clone(), &self.shared.log);
+        let mut driver = Driver::new(client.clone(), &self.shared.log.about(&self.shared.sources[index]));
         driver.trace = Trace::tool_call(&request.name, context.meta.get_traceparent());
         let canceller = CancelOnDrop(driver.canceller());
         let (sender, mut reports) = unbounded_channel();

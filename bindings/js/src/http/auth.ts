@@ -5,6 +5,9 @@ import type { Request } from "../engine.js";
 import { percentEncode, Redactor } from "./redact.js";
 import { sigv4 } from "./sigv4.js";
 
+// A shorter password is a filler, as in `KEY:X`, and hiding it would damage records and links.
+const SHORTEST_PASSWORD = 4;
+
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 /** A source's `auth` table, which the component has checked. */
@@ -79,11 +82,12 @@ function withSecret(auth: Auth, secret: string): Signer {
       // With no user name, the secret is `user:password`, or a key that stands for the user.
       const login =
         auth.username != null ? `${auth.username}:${secret}` : secret.includes(":") ? secret : `${secret}:`;
+      const password = login.slice(login.indexOf(":") + 1);
       const encoded = btoa(String.fromCharCode(...new TextEncoder().encode(login)));
       return inHeader(
         "Authorization",
         `Basic ${encoded}`,
-        login.slice(login.indexOf(":") + 1),
+        password.length >= SHORTEST_PASSWORD ? password : "",
         encoded.replace(/=+$/, ""),
       );
     }

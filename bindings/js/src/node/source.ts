@@ -25,17 +25,18 @@ export function readSource(path: string, options: SourceOptions = {}): Source {
   }
 }
 
+const COMMAND_MS = 60_000;
+
 async function tokenFrom([program = "", ...args]: string[]): Promise<string> {
-  const running = promisify(execFile)(program, args);
+  const running = promisify(execFile)(program, args, { timeout: COMMAND_MS, killSignal: "SIGKILL" });
   running.child.stdin?.end();
   running.child.stderr?.pipe(process.stderr);
   try {
     return (await running).stdout;
   } catch (error) {
+    const { code, killed } = error as { code?: string | number; killed?: boolean };
     // eslint-disable-next-line preserve-caught-error -- it holds the command's output, which may be a token
-    throw new Error(
-      `the token command \`${program}\` failed (${(error as { code?: string | number }).code})`,
-    );
+    throw new Error(`the token command \`${program}\` ${killed ? "took too long" : `failed (${code})`}`);
   }
 }
 

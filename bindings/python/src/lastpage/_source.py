@@ -54,11 +54,7 @@ class Source:
             text = json.dumps(dict(keys), allow_nan=False)
         except (TypeError, ValueError) as error:
             raise LastpageError("bad_source", f"The source is not JSON: {error}.") from None
-        try:
-            return cls.from_text(text, name=name)
-        except LastpageError as error:
-            # The user never saw this text, so its line number would mean nothing.
-            raise LastpageError(error.code, error.message.removeprefix("line 1: ")) from None
+        return cls.from_text(text, name=name)
 
     @property
     def name(self) -> str:

@@ -56,7 +56,13 @@ impl Walk {
                     format!("two parts have different records with one id, so others may have moved between parts too. {advice}"),
                 );
             }
-            Some(_) => {
+            Some([content, ..]) => {
+                if arrival.delivers_revisions
+                    && self.ledger.changes_back(print.key, content, print.content)
+                    && rereads
+                {
+                    return;
+                }
                 evidence.counts.revised += 1;
                 return sink(
                     record,

@@ -1,6 +1,7 @@
 //! A walk made of several walks. It steps as a plain one does, so every operation takes it as one.
 //! This file keeps the parts' requests under way; `outcome` judges what each brings.
 
+mod gap;
 mod gather;
 mod outcome;
 mod progress;

@@ -24,7 +24,7 @@ pub fn pieces(plan: &Plan, part: &Part, count: u32) -> Vec<Part> {
     let (Part::Window(window), Division::Windows(windows, _)) = (part, &plan.division) else {
         return Vec::new();
     };
-    windows.cut(*window, count).into_iter().map(Part::Window).collect()
+    windows.split(*window, count).into_iter().map(Part::Window).collect()
 }
 
 impl Walk {
@@ -181,6 +181,9 @@ impl Walk {
                 "info",
                 format!("the window {} is over the cap, and is split in {}", part.name(plan), pieces.len()),
             );
+            if let (Part::Window(window), Division::Windows(windows, _)) = (part, &plan.division) {
+                self.state.evidence.parted_steps |= windows.parts_steps(*window);
+            }
             // Neighbours share an end, and so may both yield the same narrowest piece.
             let round = u32::from(self.state.recounted);
             let is_new = |piece: &Part| {
@@ -193,7 +196,7 @@ impl Walk {
         progress
             .checks
             .extend(own.checks.iter().filter(|check| !progress.checks.contains(check)).collect::<Vec<_>>());
-        let kind = if *part == Part::Parents { walk.query.spec.kind } else { Kind::Enumeration };
+        let kind = self.take_variant(progress, part, walk);
         match verdict(own, kind, may_be_cut_short.then_some(Reason::ProviderCap)) {
             // Every share walks the parent list.
             Reason::EndReached => {
@@ -216,6 +219,21 @@ impl Walk {
             );
             self.lanes.stopping = Some(Reason::Loop);
         }
+    }
+
+    /// A preset may treat one part unlike the first, whose keys stand for the whole. Gives the kind
+    /// to judge the part by.
+    fn take_variant(&mut self, progress: &mut Progress, part: &Part, walk: &Walk) -> Kind {
+        let (own, whole) = (&walk.query, self.query.clone());
+        progress.exclude(&own.spec.excludes);
+        walk.state.parts.iter().for_each(|inner| progress.exclude(&inner.excludes));
+        if *part == Part::Parents {
+            return own.spec.kind;
+        }
+        if own.keys.get("id") != whole.keys.get("id") {
+            self.doubt(Reason::Unverified, "the preset gives the parts different kinds of id. Set `id`");
+        }
+        if own.spec.kind == whole.spec.kind { Kind::Enumeration } else { own.spec.kind }
     }
 
     pub(super) fn give_up_on(&mut self, progress: &mut Progress, name: &str, reason: Reason, why: &str) {
@@ -247,28 +265,5 @@ impl Walk {
             }
         }
         (self.state.phase, self.state.evidence.finished_ms) = (Phase::Ended, Some(now_ms));
-    }
-
-    /// Compares what all the parts brought with the total of the undivided list.
-    pub fn check_for_a_gap(&mut self) {
-        let evidence = &mut self.state.evidence;
-        let Some(total) = evidence.smallest_total.filter(|_| evidence.doubts.is_empty()) else { return };
-        // A record that is counted in two parts, or a total that is not the whole list's, can hide a gap.
-        let counts_once = !evidence.has_records_without_id
-            && self.query.parts.as_ref().is_some_and(|plan| plan.tag.is_none());
-        if counts_once && Some(evidence.ids) <= evidence.approximate_total {
-            evidence.checks.insert(Check::Total);
-        }
-        if evidence.ids < total {
-            let gap = format!(
-                "the parts leave a gap: the undivided list has {total} records, and they have {}",
-                evidence.ids
-            );
-            let advice = match self.query.parts.as_ref().map(|plan| &plan.division) {
-                Some(Division::Windows(..)) => "Check `partitions.ends`",
-                _ => "Add the missing ones, or set `partitions.subset = true` if they are not wanted",
-            };
-            self.doubt(Reason::Contradiction, format!("{gap}. {advice}"));
-        }
     }
 }

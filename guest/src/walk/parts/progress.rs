@@ -84,6 +84,8 @@ pub struct Progress {
     /// Parts that ended without proof.
     pub unproved: Shortfall,
     pub checks: Vec<Check>,
+    /// What the provider leaves out of the parts that have ended.
+    pub excludes: Vec<String>,
     /// Windows in a row that could not be split and brought nothing new.
     pub fruitless: u32,
 }
@@ -138,6 +140,10 @@ impl Progress {
         self.open.last_mut()
     }
 
+    pub fn exclude(&mut self, more: &[String]) {
+        add_new(&mut self.excludes, more);
+    }
+
     pub fn is_idle(&self) -> bool {
         self.open.is_empty()
             && self.queue.is_empty()
@@ -166,6 +172,14 @@ impl Progress {
             shortfall.add(&|| self.root(plan, index).name(plan), stopped);
         }
         shortfall
+    }
+}
+
+pub fn add_new(list: &mut Vec<String>, more: &[String]) {
+    for text in more {
+        if !list.contains(text) {
+            list.push(text.clone());
+        }
     }
 }
 

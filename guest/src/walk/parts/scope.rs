@@ -1,6 +1,6 @@
 //! What a report says of the parts: which records they cover, and which of them are not complete.
 
-use super::progress::Progress;
+use super::progress::{Progress, add_new};
 use crate::format::to_json;
 use crate::prelude::*;
 use crate::report::{Check, Parts, Reason, Report};
@@ -13,6 +13,7 @@ impl Progress {
     pub fn describe(&self, plan: &Plan, report: &mut Report) {
         let scope = &mut report.scope;
         scope.filter = filter(plan, core::mem::take(&mut scope.filter), self.share.now_ms);
+        add_new(&mut scope.excludes, &self.excludes);
         if !(report.complete && report.evidence.checks.contains(&Check::Total)) {
             scope.excludes.extend(left_out(plan));
         }

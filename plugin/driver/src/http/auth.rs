@@ -10,6 +10,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::Value;
 
+/// A shorter password is a filler, as in `KEY:X`, and hiding it would damage records and links.
+const SHORTEST_PASSWORD: usize = 4;
+
 #[derive(Default)]
 pub struct Credential {
     carrier: Option<Carrier>,
@@ -49,7 +52,8 @@ impl Credential {
                     None => secret.split_once(':').unwrap_or((&secret, "")),
                 };
                 let login = BASE64.encode(format!("{user}:{password}"));
-                secrets.extend([password.into(), login.trim_end_matches('=').into()]);
+                secrets.extend((password.len() >= SHORTEST_PASSWORD).then(|| password.into()));
+                secrets.push(login.trim_end_matches('=').into());
                 Carrier::Header("Authorization".into(), format!("Basic {login}"))
             }
             other => return Err(format!("the plugin has no auth of type `{other}`.")),

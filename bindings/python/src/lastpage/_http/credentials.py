@@ -18,6 +18,9 @@ Auth = str | httpx.Auth | Callable[[str], str | httpx.Auth | Awaitable[str | htt
 
 # Seconds for which a command's or a function's token is used before it is asked for again.
 FRESH_FOR = 120
+COMMAND_SECONDS = 60
+# A shorter password is a filler, as in `KEY:X`, and hiding it would damage records and links.
+SHORTEST_PASSWORD = 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -104,15 +107,22 @@ def _basic(user: str | None, secret: str) -> Credential:
     # With no user name, the secret is `user:password`, or a key that stands for the user.
     login = f"{user}:{secret}" if user is not None else secret if ":" in secret else f"{secret}:"
     encoded = b64encode(login.encode()).decode()
-    secrets = (secret, login.partition(":")[2], encoded.rstrip("="))
+    password = login.partition(":")[2]
+    secrets = (secret, password if len(password) >= SHORTEST_PASSWORD else "", encoded.rstrip("="))
     return Credential(header=("Authorization", f"Basic {encoded}"), secrets=secrets)
 
 
 def _run(command: list[str]) -> str:
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            timeout=COMMAND_SECONDS,
+            check=False,
         )
+    except subprocess.TimeoutExpired:
+        raise _missing(f"the token command `{command[0]}` took over {COMMAND_SECONDS} s") from None
     except OSError as error:
         raise _missing(f"the token command `{command[0]}` did not start") from error
     if done.returncode:
