@@ -6,6 +6,7 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 CARGO_FLAGS := --release --locked
 GUEST := --locked --package lastpage-guest --profile component --target-dir target/release/guest
 BENCH_PIP := .tools/bench/bin/python -m pip --quiet --disable-pip-version-check
+BUILT := $(addprefix --old-file=,component build dist tools)
 .DEFAULT_GOAL := build
 
 include wasm.mk
@@ -16,7 +17,9 @@ export LASTPAGE_COMPONENT := $(CURDIR)/target/release/guest/$(WASM_TARGET)/compo
 demo: build
 	target/release/lastpage demo
 
-test: lint test-rust test-command test-packages
+# Many of the command's tests wait on servers, so the rest runs beside them.
+test: dist tools
+	$(MAKE) $(BUILT) test-command & $(MAKE) $(BUILT) lint test-rust test-packages; rest=$$?; wait $$! && exit $$rest
 
 build: component
 	cargo build $(CARGO_FLAGS)
@@ -71,7 +74,7 @@ test-rust: component
 	cargo test $(CARGO_FLAGS) --tests
 
 test-command: build tools
-	$(VENV)/pytest -q -n 2 --dist loadfile --ignore tests/hosts
+	$(VENV)/pytest -q -n 2 --dist loadfile --durations 10 --ignore tests/hosts
 
 test-packages: dist tools
 	$(MAKE) -C plugin test

@@ -6,9 +6,9 @@ COVERAGE := -Cpasses=sancov-module $(addprefix -Cllvm-args=-sanitizer-coverage-,
 	level=3 inline-8bit-counters pc-table trace-compares)
 SECONDS ?= 600
 
-.PHONY: fuzz build lint clippy
+.PHONY: fuzz build lint
 
-fuzz: clippy build
+fuzz: build
 	../.tools/venv/bin/python run.py ../target/fuzz/$(HOST)/release/lastpage-fuzz --seconds $(SECONDS) $(TARGETS)
 
 build:
@@ -16,9 +16,7 @@ build:
 
 lint:
 	cargo fmt --check
+	cargo clippy --locked --no-default-features --target-dir ../target/fuzz -- -D warnings
 	../.tools/venv/bin/ruff check .
 	../.tools/venv/bin/ruff format --check .
-
-# It compiles the engine's dependencies once more, so `make lint` leaves it out.
-clippy:
-	cargo clippy --no-default-features --target-dir ../target/fuzz -- -D warnings
+	../.tools/venv/bin/mypy --strict *.py

@@ -48,7 +48,9 @@ pub fn fuzz(input: &str) {
     let (Some(&[paging, kind, ..]), Some(arguments)) = (lines.next().map(str::as_bytes), lines.next()) else {
         return;
     };
-    let tool = Tool { source: api::source(paging), scans: kind & 1 == 1, sealed: kind & 2 == 2 };
+    let source = api::source(paging);
+    // A walk of several parts is too large for a sealed cursor.
+    let tool = Tool { sealed: kind & 2 == 2 && !source.contains("partitions"), source, scans: kind & 1 == 1 };
     let (mut host, given) = BEGUN.with_borrow_mut(|begun| {
         let (host, cursor) = begun.entry(tool.clone()).or_insert_with(|| tool.begin());
         (host.fork(), cursor.clone())

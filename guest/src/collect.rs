@@ -66,10 +66,10 @@ pub(crate) async fn drain(
     let mut limits = Limits::new(options, io);
     limits.pages = limits.pages.saturating_add(walk.evidence().counts.pages);
     limits.records = limits.records.saturating_add(output.delivered);
-    let mut stopped = None;
+    let (mut stopped, mut page_lines) = (None, None);
     loop {
         let delivered = output.delivered;
-        if let Some(lines) = output.release(limits.records)
+        if let Some(lines) = output.release(limits.records, page_lines)
             && !emit(lines).await
         {
             (output.delivered, stopped) = (delivered, Some(Reason::Cancelled));
@@ -84,9 +84,11 @@ pub(crate) async fn drain(
         if stopped.is_some() || walk.has_ended() {
             break;
         }
+        let lines = page_lines.insert(0);
         let mut sink = |record: &Json, novelty| {
             if novelty == Novelty::New {
                 output.pending.extend([&one_line(record.raw()), "\n"]);
+                *lines += 1;
             }
         };
         stopped = walk.step(io, limits, &mut sink).await.err();
@@ -99,10 +101,11 @@ pub(crate) async fn drain(
 }
 
 impl Output {
-    /// The pending lines, as far as `limit` records in all.
-    fn release(&mut self, limit: u64) -> Option<String> {
+    /// The pending lines, as far as `limit` records in all. Knowing how many `lines` there are saves a search.
+    fn release(&mut self, limit: u64, lines: Option<usize>) -> Option<String> {
         let room = usize::try_from(limit - self.delivered).unwrap_or(usize::MAX);
-        let (mut count, mut end) = (0, 0);
+        let (mut count, mut end) =
+            lines.filter(|lines| *lines <= room).map_or((0, 0), |lines| (lines, self.pending.len()));
         while count < room
             && let Some(at) = line_break(&self.pending, end)
         {

@@ -7,14 +7,12 @@ use crate::error::Error;
 use crate::options::Options;
 use crate::prelude::*;
 use crate::run::Io;
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use blake2::{Blake2s256, Digest};
-use chacha20poly1305::aead::{Aead, Payload};
-use chacha20poly1305::{KeyInit, XChaCha20Poly1305, XNonce};
+use lastpage_cipher::{NONCE_BYTES, decrypt, encrypt};
+
+pub use lastpage_cipher::{decode, encode};
 
 const VERSION: u8 = 1;
-const NONCE_BYTES: usize = 24;
 const SHORTEST_KEY: usize = 32;
 
 pub struct Seal {
@@ -42,9 +40,7 @@ impl Seal {
 
     pub fn close(&self, io: &Io, label: &str, content: &[u8]) -> String {
         let nonce = io.random::<NONCE_BYTES>();
-        let payload = Payload { msg: content, aad: label.as_bytes() };
-        // Encryption fails only past 256 GiB, which a component cannot address.
-        let cipher = self.cipher().encrypt(&nonce.into(), payload).unwrap_or_default();
+        let cipher = encrypt(self.cipher_key(), nonce, label.as_bytes(), content).unwrap_or_default();
         encode(&[&[VERSION], &nonce[..], &cipher].concat())
     }
 
@@ -58,8 +54,7 @@ impl Seal {
             .split_first_chunk::<NONCE_BYTES>()
             .filter(|_| *version == VERSION)
             .ok_or(Unopened::Foreign)?;
-        let payload = Payload { msg: cipher, aad: label.as_bytes() };
-        self.cipher().decrypt(&XNonce::from(*nonce), payload).or(Err(Unopened::Foreign))
+        decrypt(self.cipher_key(), *nonce, label.as_bytes(), cipher).ok_or(Unopened::Foreign)
     }
 
     /// A keyed digest. BLAKE2 has no length extension, so the key can simply come first.
@@ -67,20 +62,12 @@ impl Seal {
         Blake2s256::new().chain_update(self.key).chain_update(content).finalize().into()
     }
 
-    fn cipher(&self) -> XChaCha20Poly1305 {
-        XChaCha20Poly1305::new(&self.tag(b"cipher").into())
+    fn cipher_key(&self) -> [u8; 32] {
+        self.tag(b"cipher")
     }
 }
 
 /// 128 bits of BLAKE2s, in hex.
 pub fn digest(text: &str) -> String {
     Blake2s256::digest(text)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-pub fn encode(bytes: &[u8]) -> String {
-    BASE64.encode(bytes)
-}
-
-pub fn decode(text: &str) -> Option<Vec<u8>> {
-    BASE64.decode(text).ok()
 }

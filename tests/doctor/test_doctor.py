@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from init.kinds import KINDS, busy, by_cursor, by_page, people
+from init.kinds import KINDS, busy, by_cursor, by_page, chat_history, people
 from support.scripted import Answer
 from support.searches import REGIONS, by_region, region_source, regional
 
@@ -274,3 +274,8 @@ def test_a_bound_is_not_taken_for_an_ignored_filter(doctor):
     records = [row | {"created_at": f"2026-01-{n + 1:02}"} for n, row in enumerate(people(30))]
     code, _, findings = doctor(CURSORS(records), CURSOR, query="?created_ge=2026-01-01")
     assert (code, findings) == (0, [])
+
+
+def test_a_key_that_leads_away_from_the_list(doctor):
+    paging = {"style": "keyset", "next": "id", "param": "after", **SIZE}
+    assert_finds(doctor(chat_history(people(137)), paging), 4, "page_two", "short of records")

@@ -244,3 +244,15 @@ def busy(kind, records):
         return script(asked)
 
     return changing
+
+
+def chat_history(records):
+    """Unasked, it gives the newest page, oldest first."""
+
+    def script(asked):
+        size = size_of(asked, "limit")
+        if "after" not in asked.query:
+            return records[-size:]
+        return [record for record in records if record["id"] > int(asked.query["after"])][:size]
+
+    return script

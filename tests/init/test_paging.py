@@ -2,7 +2,17 @@
 
 import pytest
 
-from init.kinds import KINDS, busy, by_cursor, by_key, by_offset, by_page, people, seal
+from init.kinds import (
+    KINDS,
+    busy,
+    by_cursor,
+    by_key,
+    by_offset,
+    by_page,
+    chat_history,
+    people,
+    seal,
+)
 from init.steps import assert_all, init_and_collect
 from support.scripted import Answer
 
@@ -181,3 +191,22 @@ def test_a_search_engine_is_never_complete(lastpage, serve):
     )
     written = init_and_collect(lastpage, serve(kind(people(150))).url)
     assert (written.collected.reason, len(written.collected.records)) == ("search", 150)
+
+
+@pytest.mark.parametrize("count", [110, 1000])
+@pytest.mark.parametrize("total", [len, lambda _: 100], ids=["of the page", "capped"])
+def test_a_total_that_is_not_the_lists_ends_nothing(lastpage, serve, count, total):
+    records = people(count)
+    kind = by_offset("offset", "limit", wrap=lambda page, _: {"data": page, "total": total(page)})
+    assert_all(init_and_collect(lastpage, serve(kind(records)).url + "/people"), records)
+
+
+def test_the_length_of_a_page_does_not_show_that_it_is_the_only_one(lastpage, serve):
+    kind = by_offset("unheard_of", "limit", wrap=lambda page, _: {"data": page, "total": len(page)})
+    written = init_and_collect(lastpage, serve(kind(people(137))).url + "/people")
+    assert written.collected.reason == "sample"
+
+
+def test_a_key_that_leads_away_from_the_list_is_no_paging(lastpage, serve):
+    written = init_and_collect(lastpage, serve(chat_history(people(137))).url + "/people")
+    assert written.collected.reason == "sample"

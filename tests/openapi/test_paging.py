@@ -343,3 +343,10 @@ def test_a_preset_keeps_to_the_described_page_size(lastpage, serve):
     assert (made.source()["preset"], made.source()["url"]) == ("stripe", f"{api.url}/things")
     result = made.collect()
     assert (result.reason, result.ids) == ("end_reached", up_to(COUNT))
+
+
+def test_a_number_in_another_language_may_be_a_page(lastpage, serve):
+    item = get(THINGS, query("seite", INTEGER | {"description": "Nummer der Seite"}))
+    run = made_for(lastpage, serve, item, lambda _: things(SIZE)).collect()
+    assert run.reason == "unverified"
+    assert "`seite`" in run.stderr

@@ -44,6 +44,11 @@ fn is_stuck(trial: &Trial) -> bool {
         && trial.sheets.iter().filter(|sheet| sheet.length > 0).count() > 5
 }
 
+/// The walk with a smaller page took that page for the whole list.
+fn stops_short(small: &Trial, main: &Trial) -> bool {
+    small.walk.has_ended() && !small.brought_more() && small.first_count + 1 < main.first_count
+}
+
 fn told(trial: &Trial) -> String {
     if is_stuck(trial) {
         return "Page after page brought only the records of page one.".into();
@@ -135,8 +140,11 @@ impl Exam<'_> {
             .as_str()
             .is_some_and(|next| own.next.as_ref().is_some_and(|own| own.as_str() != next));
         let differs = found["style"] != "none" && own.style == Style::None || has_other_next;
-        let is_a_remedy =
-            differs || found["style"] != "none" && loss(main).or(small.and_then(loss)).is_some();
+        let is_the_same = found.as_object().into_iter().flatten().all(|(key, value)| {
+            value.is_null() || query.keys.get("paging").is_some_and(|own| own[key] == *value)
+        });
+        let is_a_remedy = differs
+            || found["style"] != "none" && !is_the_same && loss(main).or(small.and_then(loss)).is_some();
         let theirs = self.lab.walk(init::bind(&keys)?, Plan::NewRecords).await?.walk.evidence().ids;
         // A list that is growing has more records for the source too.
         let finds_more = theirs > evidence.ids
@@ -172,6 +180,11 @@ impl Exam<'_> {
             (_, Some(OtherPaging { fix, finds_more: true })) => {
                 chart.fault(check, &format!("The source stops after {records} records, but the API has more."), &fix)
             }
+            _ if small.is_some_and(|small| stops_short(small, main)) => chart.fault(
+                check,
+                "With a smaller page size, the walk ends after one page, short of records that the API has.",
+                "Check that `paging.param` leads away from the first page, in the list's own order.",
+            ),
             _ if starts_late(self.query).is_some() => chart.fault("end", &said, "Start `url` at the first page."),
             _ if over_cap.is_some() => {
                 chart.fault("end", "The total is above `cap`, the most that one query can return.", "Narrow the query, or split it.")

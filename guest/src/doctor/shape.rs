@@ -68,7 +68,7 @@ impl Exam<'_> {
             let mut fields = survey::envelope(&replies[0]);
             let guess = match key {
                 "paging.next" => survey::leads(&replies[0]).into_iter().find_map(|lead| lead.path),
-                "total" => survey::total(&replies[0], 0).map(|(_, path)| path),
+                "total" => survey::total(&replies[0], 0, 0).map(|(_, path)| path),
                 _ => survey::flag(&replies[0])
                     .filter(|(name, ..)| key.ends_with(name))
                     .map(|(_, path, _)| path),

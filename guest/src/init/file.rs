@@ -16,13 +16,14 @@ const TOP: [(&str, &str); 9] = [
     ("total_estimate", "shown, but not checked"),
     ("kind", "a sample or a search is never complete"),
 ];
-const PAGING: [(&str, &str); 10] = [
+const PAGING: [(&str, &str); 11] = [
     ("style", ""),
     ("next", "where the way on is"),
     ("param", "asks for the next page"),
     ("first", "where the API starts counting"),
     ("more", "true until the last page"),
     ("last", "true on the last page"),
+    ("end", "the API gives no empty last page"),
     ("positional", "the cursor is a position, so pages are checked for shifts"),
     ("link_query_only", "the links name another host"),
     ("size_param", "sets the page size"),

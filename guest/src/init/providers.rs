@@ -51,9 +51,9 @@ mod tests {
     fn a_host_names_its_preset() {
         assert_eq!(first_candidate("https://api.github.com/repos/a/b/issues"), Some("github"));
         assert_eq!(first_candidate("https://api.github.com/search/issues?q=a"), Some("github-search"));
-        assert_eq!(first_candidate("https://acme.zendesk.com/api/v2/users"), Some("zendesk"));
-        assert_eq!(first_candidate("https://notzendesk.com/api/v2/users"), None);
-        assert_eq!(first_candidate("https://zendesk.com.example.org/"), None);
+        assert_eq!(first_candidate("https://acme.okta.com/api/v1/users"), Some("okta"));
+        assert_eq!(first_candidate("https://notokta.com/api/v1/users"), None);
+        assert_eq!(first_candidate("https://okta.com.example.org/"), None);
     }
 
     #[test]

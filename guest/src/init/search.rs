@@ -10,12 +10,11 @@ use crate::error::Error;
 use crate::format::address::Address;
 use crate::format::json::Json;
 use crate::prelude::*;
+use crate::seal::decode;
 use crate::source::schema::Spec;
 use crate::suggest::{excerpt, plain};
 use crate::walk::reply::Reply;
 use crate::walk::{First, hints};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
 use serde_json::{Value, json};
 
 /// Sizes that even an API with a few fixed choices may take.
@@ -198,7 +197,8 @@ impl<'l> Search<'l> {
                 }
                 _ => {}
             }
-            let mut trial = self.attempt(paging.clone(), false).await?;
+            // A chat history starts at its newest page, oldest first, and has nothing after that.
+            let mut trial = self.attempt(paging.clone(), style == "keyset").await?;
             if trial.is_none() && style == "page" {
                 paging["first"] = 0.into();
                 trial = self.attempt(paging, false).await?;
@@ -253,8 +253,8 @@ impl<'l> Search<'l> {
 
 /// A cursor's text, which may be in base64.
 pub fn revealed(cursor: &str) -> String {
-    let standard = cursor.trim_end_matches('=').replace('-', "+").replace('_', "/");
-    let decoded = STANDARD_NO_PAD.decode(standard).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    let url_safe = cursor.trim_end_matches('=').replace('+', "-").replace('/', "_");
+    let decoded = decode(&url_safe).and_then(|bytes| String::from_utf8(bytes).ok());
     let is_text =
         |text: &String| text.contains(|c: char| c.is_ascii_digit()) && !text.contains(char::is_control);
     decoded.filter(is_text).unwrap_or_else(|| cursor.into())

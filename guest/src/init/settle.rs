@@ -108,8 +108,9 @@ pub async fn searched(search: &mut Search<'_>, given: &Value) -> Result<Finding,
     let page = proof.as_ref().and_then(|trial| trial.sheets.first()).unwrap_or(&search.small).clone();
     let received = page.received(&spec);
     let reply = Reply::new(&spec, &received);
+    let seen = proof.as_ref().map_or(0, |trial| trial.walk.evidence().ids).max(search.full.length);
     let keys = &mut search.keys;
-    if let Some((key, path)) = survey::total(&reply, page.length).filter(|_| given["total"].is_null()) {
+    if let Some((key, path)) = survey::total(&reply, page.length, seen).filter(|_| given["total"].is_null()) {
         keys[key] = path.into();
     }
     if let (Some((key, path, true)), Some(_)) = (survey::flag(&reply), &proof) {
@@ -199,24 +200,34 @@ async fn enlarge(search: &mut Search<'_>, wanted: Option<u64>) -> Result<Trial, 
 
 /// Some APIs answer a position past the end with their last page or an error, and only the total ends the list.
 async fn end_by_total(search: &mut Search<'_>) -> Result<bool, Error> {
-    let mut query = bind(&search.keys)?;
+    let query = bind(&search.keys)?;
     let received = search.full.received(&query.spec);
     let total =
         query.spec.total.as_ref().and_then(|path| Reply::new(&query.spec, &received).find(path)?.count());
-    let paging = &mut query.spec.paging;
+    let paging = &query.spec.paging;
     let needs_an_empty_page = paging.counts_positions() && paging.more.is_none() && paging.last.is_none();
-    let (Some(total), Some(param), true) = (total, paging.param.take(), needs_an_empty_page) else {
+    let (Some(total), Some(param), true) = (total, &paging.param, needs_an_empty_page) else {
         return Ok(false);
     };
     let refusals: &[u16] = if paging.style == Style::Page { &[422] } else { &[400, 422] };
-    query.base.address.set(&param, Some(&total.saturating_add(100).to_string()));
-    paging.style = Style::None;
-    let past = search.lab.walk(query, Plan::FirstPage).await?;
-    let is_odd = past.first_count > 0 || past.status().is_some_and(|status| refusals.contains(&status));
+    let past = past_the_end(search, param, total.saturating_add(100)).await?;
+    let mut is_odd = past.status().is_some_and(|status| refusals.contains(&status));
+    if let Some(page) = past.sheets.first().filter(|page| page.length > 0) {
+        // If further on there are other records still, it is the total that is wrong.
+        let further = past_the_end(search, param, total.saturating_add(1100)).await?;
+        is_odd = further.sheets.first().is_some_and(|other| other.resembles(page));
+    }
     if is_odd {
         search.keys["paging"]["end"] = "total".into();
     }
     Ok(is_odd)
+}
+
+async fn past_the_end(search: &mut Search<'_>, param: &str, position: u64) -> Result<Trial, Error> {
+    let mut query = bind(&search.keys)?;
+    query.base.address.set(param, Some(&position.to_string()));
+    (query.spec.paging.style, query.spec.paging.param) = (Style::None, None);
+    search.lab.walk(query, Plan::FirstPage).await
 }
 
 /// With no way to a second page, only the API's own word can show that there is none.

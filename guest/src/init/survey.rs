@@ -168,14 +168,16 @@ fn tells_apart(path: &str, sheet: &Sheet) -> bool {
     })
 }
 
-/// The key for a total, and its path. A bare `count` may be only the length of this page.
-pub fn total(reply: &Reply, length: u64) -> Option<(&'static str, String)> {
+/// The key for a total, and its path. A count may be only the `length` of this page, which shows
+/// once more records have been `seen`.
+pub fn total(reply: &Reply, length: u64, seen: u64) -> Option<(&'static str, String)> {
     let is_a_bill = ["currency", "subtotal", "tax"].iter().any(|name| reply.body.get(name).is_some());
     envelope(reply).into_iter().find_map(|field| {
         let (name, count) = (field.name.as_str(), field.value.count()?);
         let is_estimate = name.contains("estimate") || name.starts_with("approx") && name.contains("total");
-        let is_total = TOTALS.contains(&name) && count >= length && !(name == "total" && is_a_bill)
-            || (has(names::COUNTS, name) || name == "contentrange") && count > length;
+        let is_total =
+            TOTALS.contains(&name) && (count > length || count >= seen) && !(name == "total" && is_a_bill)
+                || (has(names::COUNTS, name) || name == "contentrange") && count > length;
         let key = if is_estimate { "total_estimate" } else { "total" };
         ((is_total || is_estimate) && field.is_about_paging()).then_some((key, field.path))
     })

@@ -209,6 +209,10 @@ impl<'c, 'a> Clues<'c, 'a> {
                 "the parameter `{name}` suggests paging, but nothing shows the way to a next page"
             ));
         }
+        if let Some(parameter) = self.parameters.iter().find(|parameter| is_an_unknown_number(parameter)) {
+            let name = excerpt(&parameter.name, 60);
+            return Some(format!("the number `{name}` may be a page or its size"));
+        }
         let may_go_on = |field: &&Field| {
             let is_a_token =
                 ["token", "cursor", "marker", "bookmark"].iter().any(|word| field.name.ends_with(word));
@@ -225,6 +229,15 @@ impl<'c, 'a> Clues<'c, 'a> {
             || speaks_of_a_limit(self.about).then(|| "its description speaks of paging or of a limit".into());
         self.envelope.broken().map(Into::into).or_else(by_prose)
     }
+}
+
+/// The names and prose of paging are known only in English.
+fn is_an_unknown_number(parameter: &Parameter) -> bool {
+    let filters = "id ids number year month week day days hour time timestamp date since until min max age";
+    (parameter.place == "query" && !parameter.required)
+        && (parameter.shape.kind() == Kind::Integer && parameter.shape.choices().is_empty())
+        && !mentions(&parameter.name, filters)
+        && !mentions(&parameter.description, "the of to by only filter id")
 }
 
 /// "Results are paginated", or "the latest 50", but not "the last 30 days".

@@ -130,7 +130,8 @@ impl Source {
 
     pub fn bind(&self, given: &Table) -> Result<Query, Error> {
         let arguments = arguments::complete(&self.spec, given)?;
-        self.query(arguments).map_err(|problem| self.document.explain(problem))
+        let query = parts::check_holes(&self.own).and_then(|()| self.query(arguments));
+        query.map_err(|problem| self.document.explain(problem))
     }
 
     /// The query for exactly these arguments, which may leave required ones out.

@@ -53,6 +53,16 @@ impl Plan {
     }
 }
 
+/// A partition's hole that went out as it was written would be a filter that matches nothing.
+pub fn check_holes(keys: &Table) -> Result<(), Problem> {
+    let is_divided = keys.contains_key("partitions") || keys.contains_key("parent");
+    let is_for_parts = |hole: &Hole| ["value", "prefix", "from", "to"].contains(&hole.name.as_str());
+    match template::holes(keys).into_iter().find(is_for_parts).filter(|_| !is_divided) {
+        Some(hole) => problem("partitions", format!("it is missing, so nothing fills `${{{}}}`", hole.name)),
+        None => Ok(()),
+    }
+}
+
 /// The query for the whole. It is never sent: it gives the scope, and holds the plan.
 pub fn whole(source: &Source, arguments: Table) -> Result<Query, Problem> {
     let spec = &source.spec;
@@ -214,8 +224,8 @@ fn parented(
     }
     keys.insert("params".into(), params.into());
     let in_parent = |Problem { key, message }| Problem { key: format!("parent.{key}"), message };
-    let parent =
-        source.with_keys(keys).and_then(|parent| parent.query(arguments.clone())).map_err(in_parent)?;
+    let parent = check_holes(&keys).and_then(|()| source.with_keys(keys));
+    let parent = parent.and_then(|parent| parent.query(arguments.clone())).map_err(in_parent)?;
     if parent.base.address.origin() != source.origin {
         return problem("parent.url", "it must be on the same host as `url`");
     }

@@ -125,6 +125,7 @@ mod tests {
             for (to, pieces) in (-3..30).flat_map(|to| (1..10).map(move |pieces| (to, pieces))) {
                 let cut = windows.split((-3, to), pieces);
                 let mut covered: Vec<_> = cut.iter().copied().flat_map(members).collect();
+                covered.sort();
                 covered.dedup();
                 assert_eq!(covered, members((-3, to)).collect::<Vec<_>>(), "{seam} {cut:?}");
                 assert!(cut.len() == 1 || cut.iter().all(|(from, end)| end - from < to + 3), "{cut:?}");

@@ -34,14 +34,18 @@ impl Walk {
         let state = &mut self.state;
         state.pass.irregular |= was_short && page.length > 0;
         let stride = if paging.advance == Advance::Size { paging.size.unwrap_or(0) } else { page.length };
-        let reached = if paging.style == Style::Page {
-            (slot.index + 1) * slot.size.or(paging.size).unwrap_or(state.widest)
+        let (start, reached) = if paging.style == Style::Page {
+            let size = slot.size.unwrap_or(state.widest);
+            (slot.index * size, (slot.index + 1) * size)
         } else {
-            slot.index + stride
+            (slot.index, slot.index + stride)
         };
+        // A total that its own page runs past is capped, or counts something else.
+        let total =
+            page.total.or(page.estimate).filter(|total| page.length == 0 || start + page.length <= *total);
         let by_total = || match reply.is_some_and(|reply| hints::links_on(&query, reply)) {
             true => Some(true),
-            false => page.total.or(page.estimate).map(|total| reached < total),
+            false => total.map(|total| reached < total),
         };
         let more = page.more.or_else(|| by_total().filter(|_| paging.end == Some(End::Total)));
         if state.pass.loops_by_position(&page.prints, &taken.tally, slot.index, state.evidence.ids) {
@@ -74,7 +78,7 @@ impl Walk {
                     advanced,
                     tail,
                     more,
-                    total: page.total,
+                    total: page.total.and(total),
                 };
                 overlap.next(paging, slot, &sighting)
             }
@@ -89,10 +93,15 @@ impl Walk {
             .and_then(|reply| hints::unnamed_flag(&query, reply, Proof::Continued));
         if let Some(reply) = reply {
             let links_past_the_end = more.is_none() && page.length == 0 && hints::links_on(&query, reply);
+            let counts_only_pages = paging.style == Style::Page
+                && flag.is_none()
+                && more.is_none()
+                && page.total.or(page.estimate).is_none();
             let flag = links_past_the_end.then(|| (true, "header:Link".into())).or(flag);
             state.promised = flag
                 .filter(|(more, _)| *more)
                 .map(|(_, path)| path)
+                .or_else(|| hints::pages_beyond(&query, reply, slot.index + 1).filter(|_| counts_only_pages))
                 .or((more == Some(true)).then(|| "the last page".into()));
         }
         if state.first == First::Unchecked {
@@ -117,7 +126,7 @@ impl Walk {
             Move::GiveUp => self.give_up_overlap(reply.is_none()),
             Move::End => {
                 if let Some(path) = self.state.promised.clone() {
-                    self.doubt(Reason::Contradiction, format!("the pages ran out, but `{path}` says that there is more. Name it in `[paging]`, or list it in `paging.ignore`"));
+                    self.doubt(Reason::Contradiction, format!("the pages ran out, but `{path}` says that there is more. Check `[paging]`; if that field means something else, list it in `paging.ignore`"));
                 }
                 let flag = paging.more.as_ref().or(paging.last.as_ref());
                 if let Some(flag) = flag.filter(|_| more.is_none() && !paging.flag_optional) {

@@ -2,7 +2,7 @@
 
 use super::Walk;
 use super::exchange::Fault;
-use super::hints::Proof;
+use super::hints::{self, Proof};
 use super::pass::Purpose;
 use super::state::{First, Phase};
 use crate::prelude::*;
@@ -191,6 +191,13 @@ impl Walk {
                 "only the page without a number has records. Check `paging.param`",
             );
         }
+        if let Some((path, key)) = hints::reversed_flag(&query) {
+            let advice = "If it does mean that, list it in `paging.ignore`";
+            self.doubt(
+                Reason::Contradiction,
+                format!("by its name, `{path}` means the opposite, and belongs in `paging.{key}`. {advice}"),
+            );
+        }
         if spec.require.is_some() && !self.state.evidence.snapshot {
             self.doubt(
                 Reason::Unverified,
@@ -221,6 +228,13 @@ impl Walk {
                 Reason::RequestFailed,
                 "the provider refuses a page that it has records for",
             ));
+        }
+        let state = &self.state;
+        let never_overlapped = state.overlap.as_ref().is_some_and(|overlap| overlap.furthest <= state.widest);
+        if self.query.spec.paging.style == Style::Offset && never_overlapped && !state.twins {
+            // Whole passes would agree with each other even if the offset skipped records.
+            let why = "an offset inside the first page never gave that page's records. If it counts pages, set `paging.style = \"page\"`";
+            self.doubt(Reason::Drift, why);
         }
         self.note("info", "pages cannot be made to overlap; comparing whole passes instead".into());
         self.state.overlap_failed = true;

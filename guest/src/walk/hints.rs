@@ -38,7 +38,10 @@ pub const TOTALS: &[&str] = &[
     "total", "totalcount", "totalresults", "totalitems", "totalelements", "totalrecords", "totalentries",
     "totalsize", "xtotalcount", "xtotal",
 ];
-const PAGE_COUNTS: &[&str] = &["totalpages", "pagecount", "numpages", "xtotalpages", "xwptotalpages"];
+const PAGE_COUNTS: &[&str] = &[
+    "totalpages", "totalpage", "pagecount", "numpages", "nbpages", "pages", "lastpage", "xtotalpages",
+    "xwptotalpages",
+];
 
 pub struct Field<'r, 'a> {
     pub path: String,
@@ -153,6 +156,30 @@ pub fn unnamed_flag(query: &Query, reply: &Reply, proof: Proof) -> Option<(bool,
             .then_some((more, field.path))
     });
     flags.max_by_key(|(more, _)| *more)
+}
+
+/// The path of a count of pages that is above `read`.
+pub fn pages_beyond(query: &Query, reply: &Reply, read: u64) -> Option<String> {
+    // `page_count` is as often the number of records on this page.
+    let counts_pages =
+        |field: &Field| PAGE_COUNTS.contains(&field.name.as_str()) && field.name != "pagecount";
+    let mut counts = envelope(query, reply).into_iter().filter(counts_pages);
+    counts
+        .find(|field| field.stands_where_paging_does() && field.value.count() > Some(read))
+        .map(|field| field.path)
+}
+
+/// The source's `more` or `last` flag, and the other key, if the flag's name says the opposite.
+pub fn reversed_flag(query: &Query) -> Option<(&str, &'static str)> {
+    let paging = &query.spec.paging;
+    [(&paging.more, LAST_FLAGS, "last"), (&paging.last, MORE_FLAGS, "more")].into_iter().find_map(
+        |(path, opposites, key)| {
+            let path = path.as_ref()?.as_str();
+            let name = path.rsplit(['.', ':']).next()?;
+            (opposites.contains(&plain(name).as_str()) && !is_ignored(query, path, name))
+                .then_some((path, key))
+        },
+    )
 }
 
 /// The path of a field that says there is more, on a page that the source takes for the last.

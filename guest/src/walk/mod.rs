@@ -210,7 +210,10 @@ impl Walk {
         }
         if let Some(param) = paging.param.as_ref().filter(|_| paging.counts_positions()) {
             let first = paging.first() ^ u64::from(matches!(state.first, First::TryingOther | First::Other));
-            let position = (state.phase == Phase::Page).then(|| (first + state.slot().index).to_string());
+            let position = match state.phase {
+                Phase::Page => Some((first + state.slot().index).to_string()),
+                _ => state.needs_a_number.then(|| "0".into()),
+            };
             draft.set(paging.place, param, position.as_deref());
         }
         if let Some(token) = &state.token {
@@ -295,7 +298,8 @@ impl Walk {
     }
 
     fn note(&mut self, level: &'static str, message: String) {
-        self.notes.push((level, message + "."));
+        let stop = if message.ends_with('?') { "" } else { "." };
+        self.notes.push((level, message + stop));
     }
 
     /// Records something that rules out "complete". Each kind is logged once.

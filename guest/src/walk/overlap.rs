@@ -54,7 +54,7 @@ pub enum Move {
 pub struct Overlap {
     /// The position after the last verified page.
     frontier: u64,
-    furthest: u64,
+    pub furthest: u64,
     pub tail: Mark,
     /// How far behind the frontier the current request starts.
     reach: u64,

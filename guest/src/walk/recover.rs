@@ -41,6 +41,9 @@ impl Walk {
                 self.note("info", format!("going on without a session: {}", fault.detail));
                 (self.state.session.refused, self.state.phase) = (true, Phase::Page);
             }
+            Phase::CheckFirst(Some(_)) if is_refusal && paging.first() == 1 && !self.state.needs_a_number => {
+                self.state.needs_a_number = true
+            }
             Phase::CheckFirst(_) if is_refusal || fault.trouble == Trouble::Transient => {
                 self.leave_first_check()
             }

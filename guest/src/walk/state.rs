@@ -65,6 +65,8 @@ pub struct State {
     pub overlap: Option<Overlap>,
     pub overlap_failed: bool,
     pub first: First,
+    /// The API refuses a page without a number, so `Phase::CheckFirst` asks for page 0 instead.
+    pub needs_a_number: bool,
     /// The first page was also the last, and `Phase::CheckFirst` is still to come.
     pub end_awaits_first: bool,
     /// The last page promised more, by a flag that the source does not name.

@@ -144,7 +144,7 @@ impl Client {
         Ok(Response {
             status: head.status.as_u16(),
             headers: head.headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect(),
-            body: String::from_utf8(body).ok().map(|body| redactor.hide(body, failed)),
+            body: simdutf8::basic::from_utf8(&body).ok().map(|body| redactor.hide(body.into(), failed)),
         })
     }
 

@@ -27,7 +27,10 @@ fn left_out(plan: &Plan) -> Option<String> {
     match &plan.division {
         Division::Values(hole, values) => {
             let partitions = if *hole == "prefix" { "prefixes" } else { "values" };
-            Some(format!("whatever lies outside the {} listed {partitions}", values.len()))
+            Some(match values.len() {
+                1 => format!("whatever lies outside the one listed {hole}"),
+                count => format!("whatever lies outside the {count} listed {partitions}"),
+            })
         }
         Division::Windows(..) => None,
         Division::Parent(parent, _) => left_out(parent.parts.as_ref()?),
