@@ -74,7 +74,7 @@ test-rust: component
 	cargo test $(CARGO_FLAGS) --tests
 
 test-command: build tools
-	$(VENV)/pytest -q -n 2 --dist loadfile --durations 10 --ignore tests/hosts
+	$(VENV)/pytest -q -n 2 --dist loadfile --ignore tests/hosts
 
 test-packages: dist tools
 	$(MAKE) -C plugin test

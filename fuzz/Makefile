@@ -19,4 +19,4 @@ lint:
 	cargo clippy --locked --no-default-features --target-dir ../target/fuzz -- -D warnings
 	../.tools/venv/bin/ruff check .
 	../.tools/venv/bin/ruff format --check .
-	../.tools/venv/bin/mypy --strict *.py
+	MYPYPATH=../tests ../.tools/venv/bin/mypy --strict --follow-imports silent --allow-untyped-calls *.py

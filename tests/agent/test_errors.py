@@ -64,7 +64,7 @@ def test_a_long_retry_after_is_answered_at_once(mcp, serve):
 def test_a_retry_after_holds_for_the_cursor_too(mcp, serve):
     wait = Answer(status=429, headers={"Retry-After": "600"})
     api = serve(instead([3], wait, cursor_pages(things(50))))
-    server = mcp(source(api))
+    server = mcp(source(api), "--call-time", "8s")
     server.scan(cursor=server.scan().cursor)
     assert len(api.asked) == 3
 

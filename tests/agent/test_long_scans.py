@@ -32,7 +32,8 @@ def carried_on(server, **arguments):
 def test_a_cursor_carries_the_scan_on(mcp, serve, held, style):
     paging, script = STYLES[style]
     api = serve(instead([3, 6], held, script(RECORDS)))
-    server = mcp(source(api, paging), "--call-time", "400ms", pages_per_turn=1)
+    # The job meets the second held answer, and waits for it until the timeout.
+    server = mcp(source(api, paging, timeout="3s"), "--call-time", "400ms", pages_per_turn=1)
     results = [carried_on(server, **QUESTION)]
     while results[-1].cursor:
         results.append(carried_on(server, cursor=results[-1].cursor))

@@ -252,3 +252,11 @@ def test_an_api_that_fails_without_a_page_number(lastpage, serve):
 def test_an_echoed_filter_and_the_total_of_a_bill_are_no_signs(lastpage, serve):
     api = serve(lambda _: {"data": things(2), "status": "failed", "total": 4999, "currency": "usd"})
     assert lastpage.collect(source(api, {}, "/things?status=failed")).reason == "end_reached"
+
+
+@pytest.mark.parametrize(("declared", "sent"), [(0, 0), (-1, "-1"), ("END", "END")])
+def test_a_cursor_that_stands_for_the_end(lastpage, serve, declared, sent):
+    pages = cursor_pages(things(25))
+    api = serve(lambda asked: pages(asked) | {"next": pages(asked)["next"] or sent})
+    run = lastpage.collect(source(api, CURSOR | {"end_cursor": declared}))
+    assert (run.reason, run.records, len(api.asked)) == ("end_reached", things(25), 3)

@@ -201,8 +201,9 @@ def test_a_total_that_is_not_the_lists_ends_nothing(lastpage, serve, count, tota
     assert_all(init_and_collect(lastpage, serve(kind(records)).url + "/people"), records)
 
 
-def test_the_length_of_a_page_does_not_show_that_it_is_the_only_one(lastpage, serve):
-    kind = by_offset("unheard_of", "limit", wrap=lambda page, _: {"data": page, "total": len(page)})
+@pytest.mark.parametrize("size", ["limit", "unheard_of_size"])
+def test_the_length_of_a_page_does_not_show_that_it_is_the_only_one(lastpage, serve, size):
+    kind = by_offset("unheard_of", size, wrap=lambda page, _: {"data": page, "total": len(page)})
     written = init_and_collect(lastpage, serve(kind(people(137))).url + "/people")
     assert written.collected.reason == "sample"
 
@@ -210,3 +211,17 @@ def test_the_length_of_a_page_does_not_show_that_it_is_the_only_one(lastpage, se
 def test_a_key_that_leads_away_from_the_list_is_no_paging(lastpage, serve):
     written = init_and_collect(lastpage, serve(chat_history(people(137))).url + "/people")
     assert written.collected.reason == "sample"
+
+
+@pytest.mark.parametrize("end", [0, -1])
+def test_a_number_that_stands_for_no_next_page(lastpage, serve, end):
+    records = people(35)
+
+    def script(asked):
+        start = max(int(asked.query.get("cursor", 0)), 0)
+        following = start + 20 if start + 20 < len(records) else end
+        return {"data": records[start : start + 20], "next_cursor": following}
+
+    written = init_and_collect(lastpage, serve(script).url + "/people")
+    assert written.keys["paging"]["end_cursor"] == end
+    assert_all(written, records)

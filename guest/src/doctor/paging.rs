@@ -21,7 +21,10 @@ const LOSSES: [(Reason, &str); 8] = [
         "Check `paging.param` and `paging.next`. If cursors do expire, set `paging.on_stale = \"restart\"`.",
     ),
     (Reason::UnsafeLink, "If the link is right but for its host, set `paging.link_query_only = true`."),
-    (Reason::Loop, "Check `paging.param`: the API seems to ignore it."),
+    (
+        Reason::Loop,
+        "Check that the API takes `paging.param`. If a cursor such as 0 means the end, set `paging.end_cursor`.",
+    ),
     (Reason::ProviderCap, "Narrow the query, or split it."),
     (Reason::ProviderPartial, "See why the provider holds records back."),
     (Reason::Contradiction, "Check `[paging]` and `total` against the API's manual."),

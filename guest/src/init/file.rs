@@ -16,7 +16,7 @@ const TOP: [(&str, &str); 9] = [
     ("total_estimate", "shown, but not checked"),
     ("kind", "a sample or a search is never complete"),
 ];
-const PAGING: [(&str, &str); 11] = [
+const PAGING: [(&str, &str); 12] = [
     ("style", ""),
     ("next", "where the way on is"),
     ("param", "asks for the next page"),
@@ -24,6 +24,7 @@ const PAGING: [(&str, &str); 11] = [
     ("more", "true until the last page"),
     ("last", "true on the last page"),
     ("end", "the API gives no empty last page"),
+    ("end_cursor", "stands for no next page"),
     ("positional", "the cursor is a position, so pages are checked for shifts"),
     ("link_query_only", "the links name another host"),
     ("size_param", "sets the page size"),

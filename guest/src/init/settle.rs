@@ -17,8 +17,13 @@ use serde_json::{Value, json};
 /// Enough to see how a short list ends.
 const LAST_TRIAL: Plan = Plan::End(4);
 /// Ways in which a last page differs from the others.
-const ODD_ENDS: [&str; 3] =
-    [r#"{"paging":{"flag_optional":true}}"#, r#"{"records_optional":true}"#, r#"{"paging":{"end":"echo"}}"#];
+const ODD_ENDS: [&str; 5] = [
+    r#"{"paging":{"flag_optional":true}}"#,
+    r#"{"records_optional":true}"#,
+    r#"{"paging":{"end":"echo"}}"#,
+    r#"{"paging":{"end_cursor":-1}}"#,
+    r#"{"paging":{"end_cursor":0}}"#,
+];
 
 pub struct Finding {
     pub statement: String,
@@ -238,11 +243,14 @@ fn single_page(search: &mut Search<'_>, trial: Trial) -> Result<Finding, Error> 
         let received = sheet.received(spec);
         let reply = Reply::new(spec, &received);
         let is_later = |field: &survey::Field| has(names::BACK_LINKS, &field.name) && field.is_set();
-        (evidence.smallest_total.is_some() || survey::says_it_is_last(&reply))
+        // A round total that was never seen above its page's length may be that length.
+        let counts_the_list =
+            |total: u64| total > search.small.length || total < 10 || !total.is_multiple_of(5);
+        (evidence.smallest_total.is_some_and(counts_the_list) || survey::says_it_is_last(&reply))
             && !survey::fields(&reply.body).iter().any(is_later)
     });
     if is_whole && trial.is_sound() && evidence.doubts.is_empty() {
-        let statement = "The list is one page, as the response itself says. If it grows, `collect` says that it is incomplete.";
+        let statement = "The list is one page, as the response itself says. If it ever says that there is more, the walk is incomplete.";
         return Ok(Finding { statement: statement.into(), warnings: Vec::new() });
     }
     search.keys["kind"] = "sample".into();

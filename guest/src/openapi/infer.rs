@@ -209,7 +209,13 @@ impl<'c, 'a> Clues<'c, 'a> {
                 "the parameter `{name}` suggests paging, but nothing shows the way to a next page"
             ));
         }
-        if let Some(parameter) = self.parameters.iter().find(|parameter| is_an_unknown_number(parameter)) {
+        // A page number seldom comes alone, with neither a default nor a word about it.
+        let numbers: Vec<_> =
+            self.parameters.iter().filter(|parameter| is_an_unknown_number(parameter)).collect();
+        let may_page = |number: &&&Parameter| {
+            numbers.len() > 1 || !number.description.is_empty() || number.shape.get("default").is_some()
+        };
+        if let Some(parameter) = numbers.iter().find(may_page) {
             let name = excerpt(&parameter.name, 60);
             return Some(format!("the number `{name}` may be a page or its size"));
         }
@@ -233,7 +239,8 @@ impl<'c, 'a> Clues<'c, 'a> {
 
 /// The names and prose of paging are known only in English.
 fn is_an_unknown_number(parameter: &Parameter) -> bool {
-    let filters = "id ids number year month week day days hour time timestamp date since until min max age";
+    let filters = "id ids number year month week day days hour time timestamp date since until min max age \
+        gt gte lt lte";
     (parameter.place == "query" && !parameter.required)
         && (parameter.shape.kind() == Kind::Integer && parameter.shape.choices().is_empty())
         && !mentions(&parameter.name, filters)

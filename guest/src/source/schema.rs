@@ -89,6 +89,7 @@ pub struct Paging {
     pub flag_optional: bool,
     pub end: Option<End>,
     pub next_optional: bool,
+    pub end_cursor: Option<Value>,
     pub empty_is_cursor: bool,
     pub size_param: Option<String>,
     pub size_in: Option<Place>,

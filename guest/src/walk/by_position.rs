@@ -40,9 +40,10 @@ impl Walk {
         } else {
             (slot.index, slot.index + stride)
         };
-        // A total that its own page runs past is capped, or counts something else.
+        // A total that its own page runs past is capped, or counts something else, so an empty page must decide.
+        let may_doubt_total = page.length > 0 && paging.advance == Advance::Received;
         let total =
-            page.total.or(page.estimate).filter(|total| page.length == 0 || start + page.length <= *total);
+            page.total.or(page.estimate).filter(|total| !may_doubt_total || start + page.length <= *total);
         let by_total = || match reply.is_some_and(|reply| hints::links_on(&query, reply)) {
             true => Some(true),
             false => total.map(|total| reached < total),

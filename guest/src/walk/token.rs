@@ -11,7 +11,7 @@ use crate::format::link::next_targets;
 use crate::format::to_json;
 use crate::prelude::*;
 use crate::report::Reason;
-use crate::source::schema::{End, Place, Style};
+use crate::source::schema::{End, Place, Style, as_text};
 use crate::source::{Draft, Query};
 use crate::suggest::plain;
 use serde::{Deserialize, Serialize};
@@ -51,6 +51,7 @@ impl Token {
         let value = found.as_deref().map(Json::trusted);
         let is_token = |value: &&Json| match value.raw() {
             "\"\"" => paging.empty_is_cursor,
+            _ if paging.end_cursor.as_ref().is_some_and(|end| as_text(end) == value.text()) => false,
             raw => !value.is_blank() && raw != "false",
         };
         let token = match value.as_ref().filter(is_token) {
