@@ -5,6 +5,7 @@ import sys
 import tomllib
 from pathlib import Path
 from types import SimpleNamespace
+from typing import cast
 
 ROOT = Path(__file__).resolve().parents[1]
 ORIGIN = "http://api.test"
@@ -15,7 +16,7 @@ from presets.corpus import Case, Run, as_list, cases
 
 def conversation(case: Case) -> str:
     """A fixture's source and its answers, as src/replies.rs reads them."""
-    run = SimpleNamespace(case=case, api=SimpleNamespace(url=ORIGIN))
+    run = cast(Run, SimpleNamespace(case=case, api=SimpleNamespace(url=ORIGIN)))
     request = {"path": case.source["url"].partition("?")[0], "body": {"id": 1}}
     parts = [
         json.dumps({"preset": case.preset} | case.source | {"url": ORIGIN + case.source["url"]})
