@@ -1,4 +1,4 @@
-"""AWS Signature Version 4. It needs the `aws` extra."""
+"""AWS Signature Version 4, for a client of httpx."""
 
 import asyncio
 import os
@@ -11,9 +11,7 @@ from botocore.auth import S3SigV4Auth, SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.exceptions import BotoCoreError
 
-from ._errors import LastpageError
-
-__all__ = ["SigV4"]
+from .._errors import LastpageError
 
 
 class SigV4(httpx.Auth):
