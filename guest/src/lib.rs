@@ -15,6 +15,6 @@ mod component;
 pub use lastpage_author::{collect, doctor, init, init_openapi, verify};
 pub use lastpage_formats as format;
 pub use lastpage_source::{Error, presets};
-pub use lastpage_tools::{call_tool, check_answer, describe, describe_tools, route_call};
+pub use lastpage_tools::{call_tool, check_answer, describe, describe_tools, route_call, wrap_tools};
 pub use lastpage_walk::run::{Entry, Event, Item, Platform, Request, Response, Run, Step, Topic};
 pub use lastpage_walk::share::{merge, plan};

@@ -32,6 +32,8 @@ pub struct Cli {
 pub enum Command {
     /// See the main job on a built-in API, with no set-up
     Demo,
+    /// Stand before an MCP server, and give its lists small pages, a scan and a verdict
+    Wrap(crate::wrap::Wrap),
     /// Write a source file for a live URL, or one for each list in an OpenAPI description
     Init(init::Init),
     /// Test sources against their live APIs: would they work on the second page?

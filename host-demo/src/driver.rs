@@ -2,8 +2,7 @@
 
 pub use crate::fetches::Canceller;
 
-use crate::fetches::Fetches;
-use crate::http::Client;
+use crate::fetches::{Fetches, Upstream};
 use crate::log::Log;
 use crate::trace::Trace;
 use anyhow::Result;
@@ -37,7 +36,7 @@ impl Outlet for () {}
 /// A run of another source, whose result the first run has asked to load.
 pub struct Errand {
     pub run: Run,
-    pub client: Arc<Client>,
+    pub client: Arc<dyn Upstream>,
     pub log: Log,
 }
 
@@ -56,7 +55,7 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn new(client: Arc<Client>, log: &Log) -> Self {
+    pub fn new(client: Arc<dyn Upstream>, log: &Log) -> Self {
         let (trace, errands, outlet_failure, progress) = Default::default();
         Self {
             fetches: Fetches::new(client, log),

@@ -1,7 +1,6 @@
 //! The fetches that a run has under way. Each is on a thread, so that neither a cancel nor another
 //! fetch waits for a slow server.
 
-use crate::http::Client;
 use crate::log::Log;
 use crate::trace::{self, Trace};
 use lastpage::{Error, Event, Request};
@@ -13,10 +12,17 @@ use std::time::{Duration, Instant};
 /// A fetch times itself out. This covers what it cannot, such as a token command that hangs.
 const GRACE: Duration = Duration::from_millis(500);
 
+/// What carries out a run's fetches: an API's client, or a wrapped tool.
+pub trait Upstream: Send + Sync {
+    fn origin(&self) -> &str;
+
+    fn fetch(&self, request: Request) -> Event;
+}
+
 struct Order {
     ticket: u64,
     request: Request,
-    client: Arc<Client>,
+    client: Arc<dyn Upstream>,
     /// The thread's own inbox, which it hands back. It ends when nobody holds that.
     thread: Sender<Order>,
 }
@@ -46,7 +52,7 @@ struct UnderWay {
 }
 
 pub struct Fetches {
-    client: Arc<Client>,
+    client: Arc<dyn Upstream>,
     log: Log,
     pub canceller: Canceller,
     wakes: Receiver<Wake>,
@@ -56,14 +62,14 @@ pub struct Fetches {
 }
 
 impl Fetches {
-    pub fn new(client: Arc<Client>, log: &Log) -> Self {
+    pub fn new(client: Arc<dyn Upstream>, log: &Log) -> Self {
         let (waker, wakes) = channel();
         let (log, canceller) = (log.clone(), Canceller(Arc::default(), waker));
         Self { client, log, canceller, wakes, idle_threads: Vec::new(), under_way: Vec::new(), tickets: 0 }
     }
 
     /// Sends later fetches through another client, and gives back the one before.
-    pub fn switch(&mut self, client: Arc<Client>, log: Log) -> (Arc<Client>, Log) {
+    pub fn switch(&mut self, client: Arc<dyn Upstream>, log: Log) -> (Arc<dyn Upstream>, Log) {
         (std::mem::replace(&mut self.client, client), std::mem::replace(&mut self.log, log))
     }
 

@@ -168,6 +168,10 @@ impl Engine {
         Ok(self.call(|guest, store| guest.call_route_call(store, sources, options))?.0)
     }
 
+    pub fn wrap_tools(&self, tools: &str, options: &str) -> Result<String> {
+        Ok(self.call(|guest, store| guest.call_wrap_tools(store, tools, options))?.0)
+    }
+
     pub fn check_answer(&self, report: &str, answer: &str) -> Result<String> {
         Ok(self.call(|guest, store| guest.call_check_answer(store, report, answer))?.0)
     }

@@ -7,7 +7,9 @@ use lastpage::{Entry, Event};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::io::{IsTerminal, Write};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
+
+const PROGRESS_EVERY: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub struct Log {
@@ -44,6 +46,29 @@ impl Progress {
             HumanCount(self.requests)
         )
     }
+}
+
+/// Picks the entries that are worth a notification of progress.
+#[derive(Default)]
+pub struct Pacer(Option<(Instant, u64)>);
+
+impl Pacer {
+    /// A client must see progress increase, and only the count of requests always does.
+    pub fn due(&mut self, entry: &Entry) -> Option<Progress> {
+        let is_due = |progress: &Progress| {
+            self.0.is_none_or(|(at, requests)| at.elapsed() >= PROGRESS_EVERY && progress.requests > requests)
+        };
+        let progress = (entry.level == "progress").then(|| Progress::of(entry)).filter(is_due)?;
+        self.0 = Some((Instant::now(), progress.requests));
+        Some(progress)
+    }
+}
+
+/// Text from elsewhere, without the codes that a terminal would obey.
+pub fn printable(text: &str) -> String {
+    let escape =
+        |c: char| if c.is_control() && c != '\n' { c.escape_default().collect() } else { String::from(c) };
+    text.chars().map(escape).collect()
 }
 
 impl Log {
@@ -127,9 +152,9 @@ impl Log {
     fn write(&self, level: &str, message: &str, fields: Value) {
         let line = match (self.format, level) {
             (_, "info" | "debug") if !self.verbose => return,
-            (LogFormat::Text, "notice") => message.into(),
-            (LogFormat::Text, "warn") => format!("warning: {message}"),
-            (LogFormat::Text, _) => format!("{level}: {message}"),
+            (LogFormat::Text, "notice") => printable(message),
+            (LogFormat::Text, "warn") => format!("warning: {}", printable(message)),
+            (LogFormat::Text, _) => format!("{level}: {}", printable(message)),
             (LogFormat::Json, _) => {
                 let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
                 let mut line = Map::from_iter(

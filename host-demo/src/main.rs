@@ -18,6 +18,8 @@ mod sqlite;
 mod store;
 mod toolbox;
 mod trace;
+mod watchdog;
+mod wrap;
 
 use clap::Parser;
 use cli::{Cli, Command};
@@ -36,7 +38,10 @@ pub enum Exit {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let log = Log::new(&cli.log, !matches!(cli.command, Command::Mcp(_) | Command::Jobs(_) | Command::Demo));
+    let log = Log::new(
+        &cli.log,
+        !matches!(cli.command, Command::Mcp(_) | Command::Wrap(_) | Command::Jobs(_) | Command::Demo),
+    );
     let exit = run(cli.command, cli.max_memory, &log).unwrap_or_else(|error| {
         log.error(&format!("{error:#}"));
         if error.is::<Refusal>() { Exit::Usage } else { Exit::Failure }
@@ -59,6 +64,7 @@ fn run(command: Command, max_memory_mib: u16, log: &Log) -> anyhow::Result<Exit>
         Command::Schema => commands::schema::run(),
         Command::Completions(arguments) => commands::completions::run(&arguments),
         Command::Jobs(command) => commands::jobs::run(&engine, log, &command),
+        Command::Wrap(arguments) => wrap::run(engine, log, &arguments),
         Command::Mcp(arguments) => mcp::run(engine, log, &arguments),
     }
 }

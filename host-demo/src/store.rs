@@ -24,6 +24,13 @@ impl Store {
         Ok(Self { connection: connection.into(), most_bytes: MOST_BYTES })
     }
 
+    /// For cursors that end with the process.
+    pub fn in_memory() -> Result<Self> {
+        let connection = Connection::open_in_memory()?;
+        create(&connection)?;
+        Ok(Self { connection: connection.into(), most_bytes: MOST_BYTES / 2 })
+    }
+
     pub fn get(&self, key: &str) -> Result<Option<String>> {
         let connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
         let mut select =
@@ -55,15 +62,17 @@ impl Store {
 }
 
 fn connect(path: &Path) -> Result<Connection> {
-    sqlite::open(path, VERSION, |connection, _| {
-        connection.execute_batch(&format!(
+    sqlite::open(path, VERSION, |connection, _| create(connection))
+}
+
+fn create(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch(&format!(
         "PRAGMA journal_mode = WAL;
          PRAGMA synchronous = NORMAL;
          CREATE TABLE IF NOT EXISTS items (key TEXT PRIMARY KEY, expires_ms INTEGER NOT NULL, value TEXT NOT NULL);
          CREATE INDEX IF NOT EXISTS items_by_expiry ON items (expires_ms);
          PRAGMA user_version = {VERSION};"
     ))
-    })
 }
 
 pub fn now_ms() -> i64 {

@@ -31,8 +31,8 @@ pub enum Route {
 /// A run of `call-tool` that the component asks for.
 #[derive(Deserialize)]
 pub struct Order {
-    source: usize,
-    options: Value,
+    pub source: usize,
+    pub options: Value,
 }
 
 impl Toolbox {

@@ -14,6 +14,14 @@ mod openapi;
 mod providers;
 mod verify;
 
+/// The pieces of `init`, for the search of `wrap`, which knows the names of its parameters.
+pub mod trying {
+    pub use crate::init::search::hides_a_count;
+    pub use crate::init::settle::choose_id;
+    pub use crate::init::trial::{Plan, SeenPage, Trials};
+    pub use crate::init::{bind, names, survey};
+}
+
 pub use doctor::doctor;
 pub use init::{collect, init};
 pub use openapi::init_openapi;

@@ -421,6 +421,7 @@ impl Judge {
                 (self.end.rests_on_empty_pages(), Assumption::EmptyPagesMeanTheEnd),
                 (self.identity.revisions > 0 && !self.delivers_revisions(), Assumption::RevisionsAreEdits),
                 (self.assumes_next_path(), Assumption::NextPathIsRight),
+                (spec.swallows_errors, Assumption::ServerReportsFailures),
             ]),
             caveats: self.caveats.list(
                 &self.query,

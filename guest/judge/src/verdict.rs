@@ -189,6 +189,7 @@ pub enum Assumption {
     EmptyPagesMeanTheEnd,
     NextPathIsRight,
     RevisionsAreEdits,
+    ServerReportsFailures,
 }
 
 pub(crate) fn those_that_hold<T: Ord>(candidates: impl IntoIterator<Item = (bool, T)>) -> BTreeSet<T> {

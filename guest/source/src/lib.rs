@@ -193,6 +193,11 @@ impl Source {
         query.map_err(|problem| self.document.explain(problem))
     }
 
+    /// For a source whose arguments are no part of its requests, and so need no `params`.
+    pub fn bind_unchecked(&self, arguments: &Table) -> Result<Query, Error> {
+        self.query(arguments.clone()).map_err(|problem| self.document.explain(problem))
+    }
+
     /// The query for exactly these arguments, which may leave required ones out.
     fn query(&self, arguments: Table) -> Result<Query, Problem> {
         if self.spec.partitions.is_some() || self.spec.parent.is_some() {
@@ -262,6 +267,11 @@ impl Source {
             self.spec.params.iter().filter_map(|(name, param)| Some((name.clone(), param.default.clone()?)));
         self.query(table(defaults)).map_err(|problem| self.document.explain(problem))
     }
+}
+
+/// Reads a file of keys, in TOML or JSON.
+pub fn read_table(text: &str) -> Result<Table, Error> {
+    Ok(Document::parse(text)?.table)
 }
 
 fn sorts_by_change((name, value): (&String, &Value)) -> bool {

@@ -37,6 +37,11 @@ pub struct Options {
     pub whole_result: bool,
     pub sources: Vec<String>,
     pub keys_of: Option<String>,
+    pub scan_tool: Option<String>,
+
+    pub server: String,
+    pub walk: Vec<String>,
+    pub profile: Option<String>,
 
     pub manifest_id: Vec<String>,
     pub exported_at: Option<String>,

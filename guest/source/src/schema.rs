@@ -40,6 +40,7 @@ pub struct Spec {
     pub records: Paths,
     pub key_field: Option<String>,
     pub records_optional: bool,
+    pub swallows_errors: bool,
     pub id: Option<Paths>,
     pub revisions: Revisions,
     pub total: Option<Path>,

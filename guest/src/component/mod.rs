@@ -67,6 +67,10 @@ impl wit::Guest for Engine {
         Ok(crate::route_call(&sources, &options)?)
     }
 
+    fn wrap_tools(tools: String, options: String) -> Result<String, wit::Error> {
+        Ok(crate::wrap_tools(&tools, &options)?)
+    }
+
     fn check_answer(report: String, answer: String) -> Result<String, wit::Error> {
         Ok(crate::check_answer(&report, &answer)?)
     }

@@ -2,7 +2,7 @@
 
 use crate::cursor::{self, Cursors, Place};
 use crate::question::named_values;
-use crate::{list, names, scan};
+use crate::{list, names, scan, wrap};
 use alloc::rc::Rc;
 use lastpage_formats::prelude::*;
 use lastpage_formats::suggest::{advice, excerpt};
@@ -11,7 +11,7 @@ use lastpage_formats::to_json;
 use lastpage_source::Error;
 use lastpage_source::Options;
 use lastpage_source::arguments::{self, bad_argument};
-use lastpage_source::schema::{Table, as_text};
+use lastpage_source::schema::{Param, Table, as_text};
 use lastpage_source::{Query, Source};
 use lastpage_walk::run::{Io, Platform, Run};
 use lastpage_walk::seal::Seal;
@@ -25,7 +25,7 @@ const PLACEHOLDERS: [&str; 8] = ["", "null", "none", "nil", "undefined", "start"
 
 pub fn call_tool(platform: Box<dyn Platform>, source: &str, options: &str) -> Result<Run, Error> {
     let options = Options::parse(options)?;
-    let source = Source::parse(source, &options)?;
+    let (source, wrapped) = wrap::parse(source, &options)?;
     let seal = Seal::new(&options)?;
     let tool = options.tool.clone().unwrap_or_else(|| source.name.clone());
     let scans = match tool.strip_prefix(&source.name) {
@@ -39,16 +39,28 @@ pub fn call_tool(platform: Box<dyn Platform>, source: &str, options: &str) -> Re
             "A source with `partitions` or `parent` needs a cursor store.",
         ));
     }
+    if options.sealed_cursors && wrapped.is_some() {
+        return Err(Error::new("bad_options", "A wrapped tool needs a cursor store."));
+    }
     Ok(Run::new(platform, move |io| async move {
         let answer = async {
-            let call = Call::open(&io, &source, &options, &seal, scans).await?;
+            source.require_enabled()?;
             if options.aborted.is_some() && !scans {
                 return Err(Error::new("request_failed", "The page was too large or too slow to read.")
                     .hint(
                         "Tell the user. What you have so far is partial: do not say \"all\" or \"none\".",
                     ));
             }
-            if scans { scan::answer(call).await } else { list::answer(call).await }
+            let owner = to_json(&(source.tool_digest(), scans, &options.caller));
+            let cursors = Cursors::new(&io, &seal, &owner, options.sealed_cursors);
+            if let Some(tool) = wrapped {
+                return wrap::answer(tool, &io, &source, &options, cursors, scans).await;
+            }
+            let (own, params) = sort_arguments(&source, &options, scans)?;
+            let given = (own, arguments::typed(&source.spec, &params)?);
+            let call =
+                Call::open(&io, &options, cursors, scans, given, &|params| source.bind(params)).await?;
+            call.answer(scans).await
         };
         match answer.await {
             // A model gets only the codes that it has been told about, and never a host's details.
@@ -73,23 +85,23 @@ pub struct Call<'a> {
     pub from: Option<(String, Place)>,
     /// The tool's own arguments, apart from the cursor.
     pub own: Table,
+    /// Keys that the source lacks, and that trying it has found for a new walk. Null if there are none.
+    pub found: Value,
+    /// On the steady clock.
+    pub started_ms: u64,
 }
 
 impl<'a> Call<'a> {
-    async fn open(
+    /// `given` is the tool's own arguments, and those that `bind` makes a query of.
+    pub async fn open(
         io: &'a Io,
-        source: &Source,
         options: &'a Options,
-        seal: &'a Seal,
+        cursors: Cursors<'a>,
         scans: bool,
+        (mut own, mut params): (Table, Table),
+        bind: &dyn Fn(&Table) -> Result<Query, Error>,
     ) -> Result<Self, Error> {
-        source.require_enabled()?;
-        let (mut own, params) = sort_arguments(source, options, scans)?;
-        let mut params = arguments::typed(&source.spec, &params)?;
-        let owner = to_json(&(source.tool_digest(), scans, &options.caller));
-        let cursors = Cursors::new(io, seal, &owner, options.sealed_cursors);
-        let cursor = own.remove("cursor").map(|cursor| as_text(&cursor).trim().to_owned());
-        let cursor = cursor.filter(|cursor| !PLACEHOLDERS.contains(&cursor.to_lowercase().as_str()));
+        let cursor = own.remove("cursor").as_ref().and_then(cursor_text);
         let job = options.job.clone().filter(|_| scans);
         let from = match job.clone().or(cursor) {
             Some(cursor) => {
@@ -106,7 +118,12 @@ impl<'a> Call<'a> {
             }
             None => None,
         };
-        Ok(Self { io, options, query: Rc::new(source.bind(&params)?), cursors, from, own })
+        let (query, started_ms) = (Rc::new(bind(&params)?), io.steady_ms());
+        Ok(Self { io, options, query, cursors, from, own, found: Value::Null, started_ms })
+    }
+
+    pub async fn answer(self, scans: bool) -> Result<String, Error> {
+        if scans { scan::answer(self).await } else { list::answer(self).await }
     }
 
     /// The name by which the model knows the scan tool.
@@ -117,6 +134,9 @@ impl<'a> Call<'a> {
     /// The walk at this call's cursor, or a new one. Its ledger is not loaded yet.
     pub fn walk(&self) -> Result<Walk, Error> {
         let Some((_, place)) = &self.from else {
+            if !self.found.is_null() {
+                return Walk::start_with(&self.query, self.found.clone(), self.io);
+            }
             let start = if self.cursors.sealed { Walk::start_without_memory } else { Walk::start };
             return Ok(start(self.query.clone(), self.io));
         };
@@ -132,13 +152,20 @@ impl<'a> Call<'a> {
         let whole = Limits::new(self.options, self.io);
         let call_time = self.options.call_time.unwrap_or(CALL_TIME);
         let continues = self.options.max_time.is_none_or(|max_time| max_time.ms > call_time.ms);
-        let deadline_ms = whole.deadline_ms.min(self.io.steady_ms().saturating_add(call_time.ms));
+        let deadline_ms = whole.deadline_ms.min(self.started_ms.saturating_add(call_time.ms));
         (Limits { deadline_ms, ..whole }, continues)
     }
 }
 
 fn scan_tool(source: &str, options: &Options) -> String {
-    if options.compact { "scan".into() } else { format!("{source}_scan") }
+    let usual = || if options.compact { "scan".into() } else { format!("{source}_scan") };
+    options.scan_tool.clone().unwrap_or_else(usual)
+}
+
+/// None for what only stands for "no cursor".
+pub fn cursor_text(cursor: &Value) -> Option<String> {
+    let text = as_text(cursor).trim().to_owned();
+    (!PLACEHOLDERS.contains(&text.to_lowercase().as_str())).then_some(text)
 }
 
 /// Some clients cannot send null, and their models write the word.
@@ -150,10 +177,16 @@ pub fn no_such_argument(name: &str, known: &[&str], more: &str) -> Error {
     bad_argument(format!("There is no argument `{}`.", excerpt(name, 60)), advice(name, known) + more)
 }
 
-/// The tool's own arguments and the source's params, each under its true name, without those not given.
-fn sort_arguments(source: &Source, options: &Options, scans: bool) -> Result<(Table, Table), Error> {
-    let served = names::of_params(&source.spec);
-    let is_taken = |name: &str| !options.compact && served.contains_key(name);
+/// The tool's own arguments, each under its true name and without those not given, and all the others.
+/// `served` are the names that the others may have; with `is_open`, any name will do.
+pub fn split_arguments(
+    source: &str,
+    options: &Options,
+    scans: bool,
+    served: &[&str],
+    is_open: bool,
+) -> Result<(Table, Table), Error> {
+    let is_taken = |name: &str| !options.compact && served.contains(&name);
     let own_names = if scans { &names::OF_SCAN[..] } else { &names::OF_LIST };
     let (mut own, mut rest) = (Table::new(), options.arguments.clone());
     let mut known = Vec::new();
@@ -164,28 +197,41 @@ fn sort_arguments(source: &Source, options: &Options, scans: bool) -> Result<(Ta
         );
         known.push(served_as);
     }
-    let filters = format!(
-        " To filter on a field of the records, use `where` of `{}`.",
-        scan_tool(&source.name, options)
-    );
+    let filters =
+        format!(" To filter on a field of the records, use `where` of `{}`.", scan_tool(source, options));
     let mut known: Vec<_> = known.iter().map(String::as_str).collect();
     // The compact tools keep the params apart, in `arguments`.
     if options.compact {
         if let Some(name) = rest.keys().find(|name| !["source", "arguments"].contains(&name.as_str())) {
             known.push("arguments");
-            let more = if served.contains_key(name) { " A param goes inside `arguments`." } else { &filters };
+            let more =
+                if served.contains(&name.as_str()) { " A param goes inside `arguments`." } else { &filters };
             return Err(no_such_argument(name, &known, more));
         }
         (rest, known) = (named_values(&rest)?, Vec::new());
     }
-    known.extend(served.keys().map(String::as_str));
+    known.extend(served);
+    match rest.keys().find(|name| !is_open && !served.contains(&name.as_str())) {
+        Some(name) => Err(no_such_argument(name, &known, &filters)),
+        None => Ok((own, rest)),
+    }
+}
+
+/// The tool's own arguments and the source's params, each under its true name, without those not given.
+fn sort_arguments(source: &Source, options: &Options, scans: bool) -> Result<(Table, Table), Error> {
+    let served = names::of_params(&source.spec);
+    let renamed = served.values().copied().filter(|name| !served.contains_key(*name));
+    let known: Vec<_> = served.keys().map(String::as_str).chain(renamed).collect();
+    let (own, rest) = split_arguments(&source.name, options, scans, &known, false)?;
     let mut params = Table::new();
     for (name, value) in rest {
         let name = served.get(&name).map_or(name.as_str(), |name| name);
-        let param = source.spec.params.get(name).ok_or_else(|| no_such_argument(name, &known, &filters))?;
         // From a shell, or for a param that must have a value or offers this one, "null" is a word like any other.
-        let takes_the_word = options.text_values || param.is_required() || param.choices.contains(&value);
-        if !is_not_given(&value) || takes_the_word {
+        let takes_the_word = |param: &Param| param.is_required() || param.choices.contains(&value);
+        if !is_not_given(&value)
+            || options.text_values
+            || source.spec.params.get(name).is_some_and(takes_the_word)
+        {
             params.insert(name.into(), value);
         }
     }

@@ -1,10 +1,11 @@
 //! What a tool's result says of the walk behind it.
 
 use crate::cursor;
+use alloc::collections::BTreeSet;
 use lastpage_formats::prelude::*;
 use lastpage_source::Error;
 use lastpage_walk::Walk;
-use lastpage_walk::report::{Cause, Reason, Report, Scope};
+use lastpage_walk::report::{Assumption, Cause, Reason, Report, Scope};
 use lastpage_walk::run::Io;
 use serde::Serialize;
 
@@ -23,10 +24,15 @@ pub struct Coverage {
     pub fallback: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scope: Option<Scope>,
+    /// Only for a server that may hide its failures, which a model cannot know of otherwise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assumptions: Option<BTreeSet<Assumption>>,
 }
 
 impl From<Report> for Coverage {
     fn from(report: Report) -> Self {
+        let is_last = report.reason != Reason::MorePages;
+        let assumptions = Some(report.evidence.assumptions);
         Self {
             complete: report.complete,
             reason: report.reason,
@@ -35,7 +41,9 @@ impl From<Report> for Coverage {
             cause: report.cause,
             authoritative: (!report.authoritative).then_some(false),
             fallback: report.fallback,
-            scope: (report.reason != Reason::MorePages).then_some(report.scope),
+            scope: is_last.then_some(report.scope),
+            assumptions: assumptions
+                .filter(|all| is_last && all.contains(&Assumption::ServerReportsFailures)),
         }
     }
 }

@@ -176,7 +176,12 @@ impl<'a> Cursors<'a> {
     }
 }
 
-fn invalid() -> Error {
+/// Whether this has the form of a cursor of ours. It may still have been altered.
+pub fn looks_ours(cursor: &str) -> bool {
+    cursor.starts_with(STORED)
+}
+
+pub fn invalid() -> Error {
     Error::new("cursor_invalid", "This is not a cursor that the tool gave out.")
         .hint("Pass `next_cursor` exactly as it was returned, or omit `cursor` to get the first page.")
 }

@@ -2,11 +2,11 @@
 
 use crate::definition::{self, Definition, Style};
 use crate::listing::Listing;
+use crate::wrap;
 use lastpage_formats::prelude::*;
 use lastpage_formats::to_json;
 use lastpage_source::Error;
 use lastpage_source::Options;
-use lastpage_source::Source;
 use lastpage_source::schema::{Auth, Rollout, Table};
 use serde::Serialize;
 
@@ -28,9 +28,9 @@ struct Description<'a> {
 }
 
 pub fn describe(source: &str, options: &str) -> Result<String, Error> {
-    let source = Source::parse(source, &Options::parse(options)?)?;
+    let (source, wrapped) = wrap::parse(source, &Options::parse(options)?)?;
     let query = source.sample_query()?;
-    let listing = &Listing::of(&query);
+    let listing = &wrapped.map_or_else(|| Listing::of(&query), |tool| tool.listing());
     Ok(to_json(&Description {
         version: 1,
         name: &source.name,

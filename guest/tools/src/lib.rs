@@ -21,8 +21,10 @@ mod tally;
 mod toolbox;
 mod turn;
 mod wording;
+mod wrap;
 
 pub use answer::check_answer;
 pub use call::call_tool;
 pub use describe::describe;
 pub use toolbox::{describe_tools, route_call};
+pub use wrap::wrap_tools;

@@ -16,6 +16,9 @@ pub struct Listing {
     /// None if the source shows every field.
     pub fields: Option<Vec<String>>,
     pub params: BTreeMap<String, ListedParam>,
+    /// In place of `params`, for a wrapped tool: its input schema, without its paging arguments.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub schema: Value,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -58,6 +61,7 @@ impl Listing {
                 .as_ref()
                 .map(|fields| fields.0.iter().map(|field| field.as_str().into()).collect()),
             params: by_name,
+            schema: Value::Null,
         }
     }
 }

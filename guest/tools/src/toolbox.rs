@@ -48,8 +48,10 @@ pub fn route_call(sources: &str, options: &str) -> Result<String, Error> {
     let names: Vec<_> = listings.iter().map(|listing| listing.name.as_str()).collect();
     let tool = options.tool.as_deref().unwrap_or_default();
     let unknown = || Error::new("unknown_tool", format!("There is no tool `{}`.", excerpt(tool, 80)));
-    let run = |source: usize, tool: String| json!({"source": source, "options": {"tool": tool, "compact": options.compact, "sources": names}});
-    let route = match (options.compact, tool) {
+    let is_the_one_scan = options.scan_tool.as_deref() == Some(tool);
+    let compact = options.compact || is_the_one_scan;
+    let run = |source: usize, tool: String| json!({"source": source, "options": {"tool": tool, "compact": compact, "sources": names}});
+    let route = match (compact, if is_the_one_scan { "scan" } else { tool }) {
         (false, _) => {
             let place = |name| names.iter().position(|known| *known == name);
             Ok(run(

@@ -131,18 +131,15 @@ async fn search(io: &Io, walk: &mut Walk, options: &Options, find: Finder) -> bo
     let (found, requests) =
         if has_no_link { find(io, options, &walk.query).await } else { Default::default() };
     walk.history.counts.requests += requests;
-    let Some(query) =
-        Some(&found).filter(|found| !found.is_null()).and_then(|found| walk.query.with(found).ok())
-    else {
+    let paging = lastpage_formats::toml::value(&found["paging"]);
+    let Some(Ok(mut other)) = (!found.is_null()).then(|| Walk::start_with(&walk.query, found, io)) else {
         walk.write_notes(io).await;
         return false;
     };
-    let paging = lastpage_formats::toml::value(&found["paging"]);
     io.info(format!("the first page has no next link, and this works: `paging = {paging}`.")).await;
-    let (started_ms, requests) = (walk.history.started_ms, walk.history.counts.requests);
-    *walk = Walk::start(query.into(), io);
-    (walk.history.started_ms, walk.history.counts.requests, walk.history.found) =
-        (started_ms, requests, found);
+    other.history.started_ms = walk.history.started_ms;
+    other.history.counts.requests = walk.history.counts.requests;
+    *walk = other;
     true
 }
 

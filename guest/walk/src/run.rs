@@ -88,7 +88,13 @@ pub enum Event {
 
 /// An operation's way out to the host.
 #[derive(Clone)]
-pub struct Io(Rc<Mailbox>);
+pub struct Io(Rc<Mailbox>, Option<Rc<dyn Relay>>);
+
+/// Stands between an operation and the host, and answers its fetches.
+pub trait Relay {
+    /// `io` leads on to the host.
+    fn fetch<'a>(&'a self, io: &'a Io, request: Request) -> Pin<Box<dyn Future<Output = Event> + 'a>>;
+}
 
 struct Mailbox {
     platform: Box<dyn Platform>,
@@ -103,7 +109,17 @@ struct Mailbox {
 type Answer = Rc<Cell<Option<Event>>>;
 
 impl Io {
+    pub fn through(&self, relay: Rc<dyn Relay>) -> Self {
+        Self(self.0.clone(), Some(relay))
+    }
+
     pub async fn ask(&self, step: Step) -> Event {
+        let step = match (step, &self.1) {
+            (Step::Fetch(request), Some(relay)) => {
+                return relay.fetch(&Self(self.0.clone(), None), request).await;
+            }
+            (step, _) => step,
+        };
         let answer = Answer::default();
         self.0.asked.borrow_mut().push((step, answer.clone()));
         poll_fn(|_| answer.take().map_or(Poll::Pending, Poll::Ready)).await
@@ -212,7 +228,7 @@ impl Run {
         F: Future<Output = Result<String, Error>> + 'static,
     {
         let (asked, cancelled, deferred, pace) = Default::default();
-        let io = Io(Rc::new(Mailbox { platform, asked, cancelled, deferred, pace }));
+        let io = Io(Rc::new(Mailbox { platform, asked, cancelled, deferred, pace }), None);
         let (result, current, fetching, sleeping) = Default::default();
         Self { operation: Box::pin(start(io.clone())), io, result, current, fetching, sleeping }
     }

@@ -10,7 +10,7 @@ use lastpage_formats::prelude::*;
 use lastpage_formats::time::Duration;
 use lastpage_judge::read::fault::Cause;
 use lastpage_judge::{Finding, Judge, Ledger, Reason, Sink, Verdict};
-use lastpage_source::{Options, Query, merge_value};
+use lastpage_source::{Error, Options, Query, merge_value};
 use serde_json::{Value, json};
 
 /// The bounds of one run, as counts and a time on the steady clock at which to stop.
@@ -91,6 +91,13 @@ impl History {
 impl Walk {
     pub fn start(query: Rc<Query>, io: &Io) -> Self {
         Self::start_share(query, io, Share { index: 0, count: 1, now_ms: io.wall_ms() })
+    }
+
+    /// A walk of `query` with more keys, which trying the API has `found`. They are stored with the walk.
+    pub fn start_with(query: &Query, found: Value, io: &Io) -> Result<Self, Error> {
+        let mut walk = Self::start(query.with(&found)?.into(), io);
+        walk.history.found = found;
+        Ok(walk)
     }
 
     pub(crate) fn start_share(query: Rc<Query>, io: &Io, share: Share) -> Self {

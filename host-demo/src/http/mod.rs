@@ -4,8 +4,10 @@ mod auth;
 mod redact;
 mod resolver;
 mod sigv4;
+mod stream;
 
 pub use auth::Auth;
+pub use stream::Opened;
 
 use anyhow::{Context, Result};
 use auth::{Credential, Signer};
@@ -75,10 +77,6 @@ impl Client {
     /// Fails now, before any file is touched, if there is no credential to be had.
     pub fn check_credential(&self) -> Result<()> {
         self.signer.credential().map(drop).map_err(|error| Refusal::usage(format!("{error:#}")))
-    }
-
-    pub fn fetch(&self, request: Request) -> Event {
-        self.try_fetch(&request).map_or_else(Event::Failed, Event::Response)
     }
 
     fn try_fetch(&self, request: &Request) -> Result<Response, Error> {
@@ -170,6 +168,16 @@ impl Client {
             Vec::with_capacity(body.content_length().unwrap_or(0).min(request.max_body_bytes) as usize + 1);
         body.into_reader().take(request.max_body_bytes + 1).read_to_end(&mut bytes)?;
         Ok((head, bytes))
+    }
+}
+
+impl crate::fetches::Upstream for Client {
+    fn origin(&self) -> &str {
+        self.origin()
+    }
+
+    fn fetch(&self, request: Request) -> Event {
+        self.try_fetch(&request).map_or_else(Event::Failed, Event::Response)
     }
 }
 

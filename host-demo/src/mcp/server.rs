@@ -2,7 +2,7 @@
 
 use super::scans::{self, Scans};
 use crate::driver::{Canceller, Outlet};
-use crate::log::{Log, Progress};
+use crate::log::{Log, Pacer, Progress};
 use crate::source::Source;
 use crate::store::Store;
 use crate::toolbox::{Order, Route, Toolbox};
@@ -17,10 +17,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
-
-const PROGRESS_EVERY: Duration = Duration::from_millis(250);
 
 pub struct Shared {
     pub engine: Engine,
@@ -78,7 +75,7 @@ impl Server {
                 caller: &caller,
                 held: None,
                 sender,
-                reported: None,
+                pacer: Pacer::default(),
             };
             let text = driver.drive(caller.toolbox.start(&order, &options)?, &mut outlet)?;
             let result: Value = serde_json::from_str(&text)?;
@@ -148,7 +145,6 @@ impl ServerHandler for Server {
 
 async fn notify(context: &RequestContext<RoleServer>, progress: &Progress) {
     if let Some(token) = context.meta.get_progress_token() {
-        // Progress must always increase, and only the count of requests does.
         let notice =
             ProgressNotificationParam::new(token, progress.requests as f64).with_message(progress.message());
         drop(context.peer.notify_progress(notice).await);
@@ -170,7 +166,7 @@ struct CallOutlet<'a> {
     caller: &'a Caller,
     held: Option<MutexGuard<'a, ()>>,
     sender: UnboundedSender<Progress>,
-    reported: Option<(Instant, u64)>,
+    pacer: Pacer,
 }
 
 impl Outlet for CallOutlet<'_> {
@@ -193,16 +189,6 @@ impl Outlet for CallOutlet<'_> {
     }
 
     fn log(&mut self, entry: &Entry) {
-        if entry.level != "progress" {
-            return;
-        }
-        let progress = Progress::of(entry);
-        if self
-            .reported
-            .is_none_or(|(at, requests)| at.elapsed() >= PROGRESS_EVERY && progress.requests > requests)
-        {
-            self.reported = Some((Instant::now(), progress.requests));
-            drop(self.sender.send(progress));
-        }
+        self.pacer.due(entry).into_iter().for_each(|progress| drop(self.sender.send(progress)));
     }
 }

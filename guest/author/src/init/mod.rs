@@ -7,7 +7,7 @@ pub mod names;
 mod opening;
 mod probe;
 pub mod search;
-mod settle;
+pub mod settle;
 mod shapes;
 pub mod survey;
 pub mod trial;

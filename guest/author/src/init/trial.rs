@@ -47,6 +47,11 @@ pub struct SeenPage {
 }
 
 impl SeenPage {
+    /// It has no records until it is `read`.
+    pub fn new(address: Address, Response { status, headers, body }: Response) -> Self {
+        Self { address, status, headers, body, length: 0, records: Vec::new(), prints: Vec::new() }
+    }
+
     pub fn received(&self, spec: &Spec) -> Received {
         let response =
             Response { status: self.status, headers: self.headers.clone(), body: self.body.clone() };
@@ -190,6 +195,11 @@ impl Trials {
         Self { io, requests: 0, budget, sample: Vec::new(), limits }
     }
 
+    /// `deadline_ms` is on the steady clock.
+    pub fn until(self, deadline_ms: u64) -> Self {
+        Self { limits: Limits { deadline_ms, ..self.limits }, ..self }
+    }
+
     pub fn left(&self) -> u64 {
         self.budget.saturating_sub(self.requests)
     }
@@ -262,9 +272,8 @@ impl Trials {
 }
 
 fn unread(address: Address, outcome: &Event) -> Option<SeenPage> {
-    let Event::Response(Response { status, headers, body }) = outcome else { return None };
-    let (status, headers, body) = (*status, headers.clone(), body.clone());
-    Some(SeenPage { address, status, headers, body, length: 0, records: Vec::new(), prints: Vec::new() })
+    let Event::Response(response) = outcome else { return None };
+    Some(SeenPage::new(address, response.clone()))
 }
 
 async fn walk(

@@ -6,6 +6,7 @@
 //! see, so that takes several *looks*.
 
 mod numbers;
+mod swallowed;
 mod tokens;
 
 use crate::Place;
@@ -142,6 +143,7 @@ impl Judge {
         is_joined: bool,
     ) -> (Sequel, bool) {
         let is_look = read.length == 0 && self.end.look_at.as_ref() == Some(read.place);
+        let names_its_next = offer.as_ref().is_ok_and(|offer| offer.path != NextPath::Unseen);
         let sequel = match (self.numbering(), offer) {
             (Some(numbering), _) if reply.is_none() || self.query.spec.paging.counts_positions() => {
                 self.follow_number(read, numbering, reply, page, comparison, is_joined)
@@ -161,6 +163,9 @@ impl Judge {
             self.check_at_the_end();
             if was_joined && self.is_positional() && self.end.rests_on_empty_pages() {
                 self.check_looks();
+            }
+            if was_joined && page.length == 0 && self.query.spec.swallows_errors {
+                self.check_empty_end(names_its_next);
             }
             self.end.look_at = None;
         }

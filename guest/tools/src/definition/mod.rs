@@ -25,8 +25,9 @@ const SCANS: &str = "Examines every record inside the tool, to count, list, tota
 #[serde(rename_all = "camelCase")]
 pub struct Definition {
     pub name: String,
-    description: String,
-    input_schema: Value,
+    pub description: String,
+    pub input_schema: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
     output_schema: Value,
     annotations: Value,
 }
@@ -41,6 +42,9 @@ impl Definition {
 /// A source's own two tools. `joins`: the host can run the other side of `related`.
 pub fn of_source(listing: &Listing, style: Style, joins: bool) -> [Definition; 2] {
     let (name, scan) = (&listing.name, format!("{}_scan", listing.name));
+    if !listing.schema.is_null() {
+        return of_wrapped(listing, &scan, joins);
+    }
     let fields = listing.fields.as_ref().map(|fields| format!(" Fields: {}.", fields.join(", ")));
     let about = format!("{}{}", listing.description, fields.unwrap_or_default());
     let with_params = |own: Vec<Property>| {
@@ -64,6 +68,36 @@ pub fn of_source(listing: &Listing, style: Style, joins: bool) -> [Definition; 2
             output::of_scan(),
         ),
     ]
+}
+
+/// The same two for a wrapped tool, whose own arguments stay as its server wrote them.
+pub fn of_wrapped(listing: &Listing, scan: &str, joins: bool) -> [Definition; 2] {
+    let (name, about) = (&listing.name, &listing.description);
+    let with_own = |own: Vec<Property>| {
+        let mut schema = listing.schema.clone();
+        for property in own {
+            let name =
+                names::of_own(&property.name, &|name| listing.schema["properties"].get(name).is_some());
+            schema["properties"][name] = property.schema;
+        }
+        schema
+    };
+    let (to_list, to_scan) = (list_arguments(Style::Plain), scan_arguments(Style::Plain, joins));
+    [
+        // A result that is passed on as it was sent could not meet an output schema.
+        Definition::new(name, format!("{about} {}", pages(scan)), with_own(to_list), Value::Null),
+        Definition::new(scan, format!("{about} {SCANS}"), with_own(to_scan), output::of_scan()),
+    ]
+}
+
+/// The one scan for all the wrapped tools of a server.
+pub fn scan_of_tools(name: &str, tools: &[&str]) -> Definition {
+    let source = if tools.is_empty() { typed("string") } else { one_of(tools) };
+    let source = required("source", described(source, "The tool whose records to examine."));
+    let arguments = described(typed("object"), "That tool's arguments, but for `cursor` and `limit`.");
+    let own =
+        [source, optional("arguments", arguments)].into_iter().chain(scan_arguments(Style::Plain, true));
+    Definition::new(name, SCANS.into(), Style::Plain.object(own), output::of_scan())
 }
 
 /// Three tools for any number of sources.

@@ -62,6 +62,7 @@ fn result(own: impl IntoIterator<Item = Property>) -> Value {
         optional("authoritative", typed("boolean")),
         optional("fallback", typed("string")),
         optional("scope", typed("object")),
+        optional("assumptions", typed("array")),
     ];
     let shared = [
         required("coverage", Style::Plain.object(coverage)),

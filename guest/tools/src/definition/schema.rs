@@ -14,7 +14,7 @@ pub enum Style {
 
 pub struct Property {
     pub name: String,
-    schema: Value,
+    pub schema: Value,
     is_required: bool,
 }
 

@@ -56,12 +56,8 @@ pub fn named_values(holder: &Table) -> Result<Table, Error> {
         Some(Value::Object(arguments)) => Some(arguments),
         Some(other) => other.as_array().and_then(|pairs| pairs.iter().map(pair).collect()),
     };
-    let is_flat = |arguments: &Table| arguments.values().all(|value| !value.is_array() && !value.is_object());
-    read.filter(is_flat).ok_or_else(|| {
-        bad_argument(
-            "`arguments` is not an object of plain values.".into(),
-            "Give an object, or a list of {name, value}.",
-        )
+    read.ok_or_else(|| {
+        bad_argument("`arguments` is not an object.".into(), "Give an object, or a list of {name, value}.")
     })
 }
 
