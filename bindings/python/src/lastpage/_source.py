@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from ._component import ask, encode_options
 from ._errors import LastpageError
+from ._messages import Fetch
 
 MOST_BYTES = 1 << 20
 
@@ -25,6 +26,9 @@ class Source:
 
     Make one with `from_file`, `from_text` or `from_dict`. Like a shell script, it is trusted.
     """
+
+    _fetch: Fetch | None = None
+    """Answers the requests of a source that was made from a function or a client."""
 
     def __init__(
         self, *, _text: str, _name: str | None, _folder: Path, _shared_auth: str | None = None

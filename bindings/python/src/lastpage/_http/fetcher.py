@@ -32,6 +32,8 @@ class Route:
     ) -> None:
         if not isinstance(source, Source):
             raise TypeError("expected a Source, such as `Source.from_file(path)` gives")
+        if source._fetch is not None:
+            fetch, client = fetch or source._fetch, None
         if fetch is not None and not (auth is None and client is None):
             message = (
                 "A `fetch` function sends its own requests, so it takes no `auth` or `client`."
