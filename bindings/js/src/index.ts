@@ -8,3 +8,4 @@ export type { Coverage, Report, Scope, SourcesResult, ToolDefinition, ToolResult
 export { Source, type SourceOptions } from "./source.js";
 export type { Store } from "./store.js";
 export { Tools, type CallOptions, type ToolsOptions } from "./tools.js";
+export { wrap, type Tool, type WrapOptions } from "./wrap.js";

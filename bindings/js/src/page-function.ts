@@ -45,7 +45,7 @@ export function functionFetch(fetchPage: PageFunction, caller: string | undefine
 }
 
 /** Where the common SDKs put it. With it, the component can retry, or see that a cursor went stale. */
-function statusOf(error: unknown): number | undefined {
+export function statusOf(error: unknown): number | undefined {
   const known = error as {
     status?: unknown;
     statusCode?: unknown;

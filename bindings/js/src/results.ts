@@ -51,16 +51,20 @@ export interface Coverage {
   authoritative?: boolean;
   fallback?: string;
   scope?: Scope;
+  /** For a wrapped tool, what the verdict rests on and could not be checked. */
+  assumptions?: string[];
 }
 
 /** For the model, whose own mistakes come back as `error`. */
 export type ToolResult =
-  | { error: { code: string; message: string; hint?: string }; coverage?: undefined }
+  | { error: { code: string; message: string; hint?: string }; coverage?: undefined; result?: unknown }
   | {
       error?: undefined;
       coverage: Coverage;
       next_cursor: string | null;
       items: unknown[];
+      /** From a wrapped tool that gave no list, in place of `items`: what it returned. */
+      result?: unknown;
       /** From the paging tool; the rest are from the scan tool. */
       approximate_total?: number | null;
       any?: "yes" | "no" | "unknown";
@@ -88,6 +92,7 @@ export interface ToolDefinition {
   name: string;
   description: string;
   inputSchema: Record<string, unknown>;
+  /** A wrapped tool's paging tool has none. */
   outputSchema: Record<string, unknown>;
   annotations: { readOnlyHint: boolean };
 }

@@ -1,4 +1,5 @@
 import type { Credential } from "./credential.js";
+import type { Host } from "./driver.js";
 import { toOptions, withEngine } from "./engine.js";
 import { LastpageError } from "./error.js";
 import { findSigner, type Auth, type Environment } from "./http/auth.js";
@@ -33,6 +34,15 @@ export interface Description {
 /** @internal */
 export function describe(text: string, options: object): Description {
   return JSON.parse(withEngine((engine) => engine.describe(text, toOptions(options)))) as Description;
+}
+
+/** @internal What the runs of one tool call share. */
+export interface CallState {
+  caller: string | undefined;
+  /** For a wrapped tool's `execute`. */
+  context: object | undefined;
+  /** What wrapped tools have thrown. */
+  thrown: unknown[];
 }
 
 /** A collection behind a paged API. */
@@ -76,6 +86,11 @@ export class Source {
     const ownSwitch = `LASTPAGE_ROLLOUT_${this.name.toUpperCase().replaceAll("-", "_")}`;
     const rollout = this.env[ownSwitch] || this.env.LASTPAGE_ROLLOUT || undefined;
     return toOptions({ ...more, name: this.#options.name, rollout });
+  }
+
+  /** @internal */
+  fetcher({ caller }: CallState): Host["fetch"] {
+    return this.connect(caller).fetch;
   }
 
   /** @internal */

@@ -4,7 +4,7 @@ import { LastpageError } from "./error.js";
 import { parse } from "./json.js";
 import type { Log } from "./log.js";
 import type { SourcesResult, ToolDefinition, ToolResult } from "./results.js";
-import { Source } from "./source.js";
+import { Source, type CallState } from "./source.js";
 import { MemoryStore, type Store } from "./store.js";
 
 export interface ToolsOptions {
@@ -36,6 +36,8 @@ export interface CallOptions {
   turn?: string;
   /** Rejects the call with the signal's reason. */
   signal?: AbortSignal;
+  /** A wrapped tool's `execute` gets these as its second argument, beside `abortSignal`. */
+  context?: object;
 }
 
 /** A run of `call-tool` that the component asks for. */
@@ -54,8 +56,10 @@ export class Tools {
   #randomKey: string | undefined;
   #queues = new Map<string | undefined, Promise<void>>();
 
-  constructor(sources: Source | readonly Source[], options: ToolsOptions = {}) {
-    this.#sources = sources instanceof Source ? [sources] : [...sources];
+  /** A `Tools` among the sources, such as `wrap` gives, adds its sources. These `options` apply to all. */
+  constructor(sources: Source | readonly (Source | Tools)[], options: ToolsOptions = {}) {
+    const given = sources instanceof Source ? [sources] : [...sources];
+    this.#sources = given.flatMap((each) => (each instanceof Tools ? each.#sources : [each]));
     this.#listings = JSON.stringify(this.#sources.map((source) => source.about.listing));
     this.#options = options;
     const described = withEngine((engine) => engine.describeTools(this.#listings, this.#form()));
@@ -72,7 +76,8 @@ export class Tools {
   ): Promise<ToolResult & Partial<SourcesResult>>;
   call(name: string, args?: Record<string, unknown>, options?: CallOptions): Promise<ToolResult>;
   async call(name: string, args: Record<string, unknown> = {}, options: CallOptions = {}): Promise<unknown> {
-    const { caller, turn, signal } = options;
+    const { caller, turn, signal, context } = options;
+    const call: CallState = { caller, context, thrown: [] };
     const form = this.#form({ tool: name, arguments: args ?? {} });
     const route = JSON.parse(withEngine((engine) => engine.routeCall(this.#listings, form))) as
       Order | { result: string };
@@ -88,17 +93,18 @@ export class Tools {
     const carryOut = async (order: Order): Promise<string> => {
       const source = this.#sources[order.source]!;
       const run = this.#start(source, { arguments: args ?? {}, caller, turn, key }, order.options);
-      const client = source.connect(caller);
+      const send = source.fetcher(call);
       const fetch: Host["fetch"] = (request, cancel) => {
         leaveQueue();
-        return client.fetch(request, cancel);
+        return send(request, cancel);
       };
       const errand = (other: string) => carryOut(parse(other) as Order);
       return (await drive(run, { fetch, errand, store, log, signal }).next()).value;
     };
-    const result = await carryOut(route).finally(leaveQueue);
+    const result = parse(await carryOut(route).finally(leaveQueue)) as object;
     signal?.throwIfAborted();
-    return parse(result);
+    if ("thrown" in result) throw call.thrown.at(-1);
+    return result;
   }
 
   /** @internal The name of a tool's source, which is empty for a compact tool. */

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { generateText, simulateReadableStream, stepCountIs, streamText } from "ai";
 import { MockLanguageModelV3 } from "ai/test";
-import { Source, Tools } from "lastpage";
+import { Source, Tools, wrap } from "lastpage";
 import { withLastpage } from "lastpage/ai-sdk";
 import { quiet, tickets } from "./support/api.mjs";
 
@@ -63,6 +63,16 @@ for (const [mode, generate] of Object.entries({ generateText, streamText: stream
       ...more,
     });
   const toolsOf = (api, options) => new Tools(new Source(api.keys, options), quiet);
+
+  test(`${mode}: an answer is checked against a wrapped tool`, async () => {
+    const rows = Array.from({ length: 60 }, (_, id) => ({ id, status: "open" }));
+    const inputSchema = { type: "object", properties: { offset: { type: "integer" } } };
+    const execute = ({ offset = 0 }, { toolCallId }) =>
+      toolCallId && { rows: rows.slice(offset, offset + 25), total: 60 };
+    const tools = wrap({ name: "tickets", inputSchema, execute });
+    await assert.rejects(ask(inOrder(LIST, NONE), tools), { code: "unsupported_claim" });
+    assert.equal((await ask(inOrder(SCAN, NONE), tools)).text, NONE);
+  });
 
   test(`${mode}: a count from the compact tools is checked`, async (t) => {
     const tools = new Tools(new Source((await tickets(t)).keys), { compact: true });

@@ -36,7 +36,7 @@ export function withLastpage(
           caller?: string;
           turn?: string;
         };
-        return tools.call(name, input, { caller, turn, signal: run.abortSignal });
+        return tools.call(name, input, { caller, turn, signal: run.abortSignal, context: run });
       },
     }),
   ]);

@@ -8,6 +8,7 @@ from ._store import SqliteStore, Store
 from ._tools import ToolResult, Tools
 from ._walk import Walk, collect
 from ._wording import AnswerCheck, Claim, check_answer
+from ._wrap import wrap
 
 __all__ = [
     "AnswerCheck",
@@ -25,4 +26,5 @@ __all__ = [
     "Walk",
     "check_answer",
     "collect",
+    "wrap",
 ]

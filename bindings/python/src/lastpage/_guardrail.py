@@ -27,7 +27,9 @@ class Offer(NamedTuple):
 
     @property
     def is_strict(self) -> bool:
-        return _has_the_usual_form(self.tools)
+        """A wrapped function's schema is its own, and need not meet strict mode."""
+        schema = self.definition["inputSchema"]
+        return _has_the_usual_form(self.tools) and schema.get("additionalProperties") is False
 
 
 def offers(sources: Iterable[Tools | Source]) -> dict[str, Offer]:

@@ -4,6 +4,7 @@ import copy
 import json
 import time
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any, ClassVar, NamedTuple
 
 from . import _home
@@ -17,6 +18,9 @@ from ._source import Source
 from ._store import SqliteStore, Store
 
 Arguments = Mapping[str, Any] | str | None
+
+# What wrapped functions have raised during this call.
+raised: ContextVar[list[Exception]] = ContextVar("lastpage_raised")
 
 
 class ToolResult(dict[str, Any]):
@@ -157,12 +161,17 @@ class Tools:
         # Every run of one call has the same key, with which they seal what they hand each other.
         key = self._members[order["source"]].options["key"]
         call = {"arguments": parsed, "caller": caller, "turn": turn, "key": key}
-        gate = Gate(caller, turn)
+        gate, errors = Gate(caller, turn), list[Exception]()
+        before = raised.set(errors)
         try:
             await gate.enter(mode)
-            return ToolResult(await self._run(order, call, gate, mode))
+            result = ToolResult(await self._run(order, call, gate, mode))
         finally:
             gate.leave()
+            raised.reset(before)
+        if "thrown" in result:
+            raise errors[-1]
+        return result
 
     async def _run(
         self, order: Mapping[str, Any], call: dict[str, Any], gate: "Gate", mode: Mode

@@ -10,8 +10,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents import FunctionTool, GuardrailFunctionOutput, OutputGuardrail, RunContextWrapper, Tool
+from agents.tool import default_tool_error_function
 from agents.tool_context import ToolContext
 
+from ._errors import LastpageError
 from ._guardrail import Call, Offer, check_turn, offers, user_id
 from ._source import Source
 from ._tools import Tools
@@ -33,7 +35,14 @@ def function_tools(
             who = caller(context) if caller else user_id(context.context)
             # Its place is taken first, so that parallel calls keep the model's order.
             turn.calls.append(call := [offer.source, arguments, ""])
-            call[2] = (await offer.tools.acall(name, arguments, caller=who, turn=turn.name)).text
+            try:
+                result = await offer.tools.acall(name, arguments, caller=who, turn=turn.name)
+                call[2] = result.text
+            except LastpageError:
+                raise
+            except Exception as error:  # noqa: BLE001 - a wrapped function may raise anything
+                # The SDK does the same for a function that is not wrapped.
+                call[2] = default_tool_error_function(context, error)
             return call[2]
 
         description, schema = offer.definition["description"], offer.definition["inputSchema"]
