@@ -12,6 +12,7 @@ import busy
 import page
 import questions
 import tool_calls
+import wrap
 from api import PAGE_SIZE, Api
 from page import Figure
 from runner import ROOT, Runner, Usage
@@ -140,6 +141,7 @@ def main() -> None:
         usages = race(runner)
         add(ratios(usages) + starts)
         add(tool_call(runner))
+        add(wrap.passing_through(runner))
         add(questions.grouped_sum(runner))
         add(growth("", runner.collect))
         add(growth(", with checkpoints", runner.collect_with_checkpoint))

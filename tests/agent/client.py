@@ -75,13 +75,13 @@ def where(field, op, value):
 
 
 class Stdio:
-    """One `lastpage mcp` process."""
+    """One `lastpage mcp` or `lastpage wrap` process."""
 
-    def __init__(self, lastpage, *argv, env=None):
+    def __init__(self, lastpage, *argv, env=None, command="mcp"):
         self.log = lastpage.folder / f"mcp-{id(self)}.log"
         with self.log.open("w") as log:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
-            self.process = lastpage.start("mcp", *argv, env=env, encoding="utf-8", **pipes)
+            self.process = lastpage.start(command, *argv, env=env, encoding="utf-8", **pipes)
         self.numbers, self.lines = itertools.count(1), queue.Queue()
         self.replies, self.notices, self.tools = {}, [], {}
         threading.Thread(target=self.read, daemon=True).start()
