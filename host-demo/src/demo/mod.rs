@@ -5,6 +5,7 @@ mod question;
 
 use crate::Exit;
 use crate::driver::{Driver, Outlet};
+use crate::fetches::Upstream;
 use crate::files::print;
 use crate::http::{Client, Grant};
 use crate::log::Log;

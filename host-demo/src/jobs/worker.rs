@@ -141,7 +141,7 @@ impl<'a> Worker<'a> {
         };
         let start = if job.task.is_scan() { Engine::call_tool } else { Engine::collect };
         let run = start(self.engine, &source.text, &source.options(options))?;
-        Ok((run, Driver::new(Client::new(grant)?.into(), self.log)))
+        Ok((run, Driver::new(std::sync::Arc::new(Client::new(grant)?), self.log)))
     }
 
     fn drive(&self, job: &Job, run: Run, driver: &mut Driver, pages: &mut Pages) -> Result<String> {

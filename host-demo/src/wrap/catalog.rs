@@ -65,7 +65,9 @@ impl Catalog {
                 None => break rest,
                 Some(cursor) if cursors.insert(cursor.clone()) => params["cursor"] = cursor,
                 Some(_) => {
-                    return Err(message::error("The server's list of tools never ends: a cursor came twice."));
+                    return Err(message::error(
+                        "The server's list of tools never ends: a cursor came twice.",
+                    ));
                 }
             }
         };
