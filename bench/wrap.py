@@ -42,4 +42,6 @@ def passing_through(runner: Runner) -> list[Figure]:
     direct = median_ms(server, runner)
     wrapped = median_ms([LASTPAGE, "wrap", "--", *server], runner)
     detail = f"{wrapped:.2f} ms and {direct:.2f} ms"
-    return [Figure("A call through `wrap`, less a direct one", wrapped - direct, " ms", "≤", 2, detail)]
+    return [
+        Figure("A call through `wrap`, less a direct one", wrapped - direct, " ms", "≤", 2, detail)
+    ]

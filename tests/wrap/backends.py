@@ -63,7 +63,9 @@ def jira(asked):
         return [] if asked.path.endswith("/field") else {"name": "bot"}
     given = asked.query | (asked.json if asked.body else {})
     found = numbers(given.get("startAt", 0), given.get("maxResults", 50))
-    issues = [{"id": str(1000 + n), "key": f"OPS-{n + 1}", "fields": {"summary": "?"}} for n in found]
+    issues = [
+        {"id": str(1000 + n), "key": f"OPS-{n + 1}", "fields": {"summary": "?"}} for n in found
+    ]
     return {"startAt": found.start, "maxResults": len(found), "total": COUNT, "issues": issues}
 
 

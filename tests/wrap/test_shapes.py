@@ -131,7 +131,8 @@ def test_a_total_that_is_the_length_of_the_page_ends_nothing(wrap):
         (30, lambda page: {"truncated": len(page) < 30}, "end_reached"),
         (30, lambda page: {}, "unverified"),
         (230, lambda page: {"total": 230}, "provider_cap"),
-        (230, lambda page: {"truncated": True}, "provider_cap"),
+        (230, lambda page: {"truncated": False}, "unverified"),
+        (230, lambda page: {"has_more": True}, "provider_cap"),
     ],
 )
 def test_a_tool_with_only_a_size_needs_a_flag_or_a_total(wrap, count, signs, reason):

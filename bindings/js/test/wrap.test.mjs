@@ -47,7 +47,10 @@ test("a tool may yield its result, and gets the call's context", async () => {
 });
 
 test("wrapped tools can be joined", async () => {
-  const members = things({ name: "members", execute: (input) => execute(input).filter(({ id }) => id < 228) });
+  const members = things({
+    name: "members",
+    execute: (input) => execute(input).filter(({ id }) => id < 228),
+  });
   const related = { field: "id", op: "not_in", source: "members", key: "id" };
   const scan = await new Tools([things(), members]).call("things_scan", { related: [related] });
   assert.deepEqual([scan.matches, scan.certainty], [2, "exact"]);

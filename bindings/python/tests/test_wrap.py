@@ -8,9 +8,9 @@ from functools import partial
 import httpx
 import pydantic
 import pytest
-from agents_under_test import AGENTS, Stopped
 
 import lastpage
+from agents_under_test import AGENTS, Stopped
 from lastpage import LastpageError, Tools
 
 ROWS = [{"id": number, "state": "open" if number % 5 else "shut"} for number in range(230)]

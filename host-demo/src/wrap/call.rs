@@ -1,7 +1,7 @@
 //! Answers a call of a wrapped tool, or of the scan, with a run whose fetches are calls of the server's tools.
 
 use super::catalog::Catalog;
-use super::message::{self, Outcome};
+use super::message::{self, Outcome, PROTOCOL_VERSION};
 use super::server::{Server, Silence};
 use crate::driver::{Canceller, Driver, Errand, Outlet};
 use crate::fetches::Upstream;
@@ -17,9 +17,6 @@ use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-
-/// Requests carry this from the revision of 2026-07-28 on, whose results must say what kind they are.
-const PROTOCOL_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 
 /// What all calls share.
 pub struct Shared {

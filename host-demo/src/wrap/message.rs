@@ -9,6 +9,8 @@ use std::io::{ErrorKind, Read};
 use tokio_util::codec::Decoder;
 
 const MOST_LINE_BYTES: usize = 128 << 20;
+/// Requests carry this from the revision of 2026-07-28 on, which has no handshake.
+pub const PROTOCOL_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 const INTERNAL_ERROR: i32 = -32603;
 
 #[derive(Deserialize)]

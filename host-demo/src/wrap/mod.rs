@@ -143,7 +143,7 @@ fn shake_hands(server: &Server, patience: Duration) -> Result<Value> {
             Ok(Value::Null)
         }
         Ok(Err(_)) => Ok(json!({
-            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            message::PROTOCOL_VERSION: "2026-07-28",
             "io.modelcontextprotocol/clientCapabilities": {},
             "io.modelcontextprotocol/clientInfo": about,
         })),

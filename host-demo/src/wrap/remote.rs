@@ -1,7 +1,7 @@
 //! A server that is reached over Streamable HTTP. The SDK's transport keeps the session and its streams.
 //! Its requests go through our own client, so that a credential is added, renewed and redacted as anywhere else.
 
-use super::message::{self, Message};
+use super::message::{self, Message, PROTOCOL_VERSION};
 use super::server::Server;
 use crate::cli::Keys;
 use crate::http::{Client, Opened};
@@ -92,14 +92,16 @@ async fn relay(
         let config = StreamableHttpClientTransportConfig::with_uri(url.clone()).max_concurrent_requests(64);
         StreamableHttpClientTransport::with_client(http.clone(), config)
     };
-    let (mut transport, mut is_closed) = (connect(), false);
+    let (mut transport, mut is_closed, mut shook_hands) = (connect(), false, false);
     loop {
         tokio::select! {
             line = outgoing.recv() => {
                 let Some(line) = line else { break };
                 let head = Message::parse(&line);
-                // A client that finds the newest revision refused starts afresh, with a handshake.
-                if is_closed || head.as_ref().is_some_and(|head| head.method.as_deref() == Some("initialize")) {
+                // A client that finds one revision refused starts afresh in another, with a handshake or without.
+                let shakes_hands = head.as_ref().is_some_and(|head| head.method.as_deref() == Some("initialize"));
+                let follows_a_handshake = std::mem::replace(&mut shook_hands, shakes_hands);
+                if is_closed || shakes_hands || follows_a_handshake && line.contains(PROTOCOL_VERSION) {
                     (transport, is_closed) = (connect(), false);
                 }
                 let asked = head.filter(|head| head.method.is_some()).and_then(|head| head.id);

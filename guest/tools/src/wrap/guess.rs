@@ -39,7 +39,8 @@ pub async fn paging(search: &mut Search<'_>, full: &Sample, small: Option<&Sampl
     }
     let flag = full
         .inspect(survey::flag)
-        .filter(|(_, path, _)| !words(&search.keys["paging"]["ignore"]).any(|it| it == path));
+        .filter(|(_, path, _)| !words(&search.keys["paging"]["ignore"]).any(|it| it == path))
+        .or_else(|| Some(("more", truncation_flag(small?, full)?, false)));
     let is_vouched_for = flag.is_some() || !search.keys["total"].is_null();
     // A list too short to split cannot bear a guess out, and needs none to show that it ends.
     if chosen.is_none() && small.is_none() && !is_vouched_for {
@@ -62,6 +63,15 @@ pub async fn paging(search: &mut Search<'_>, full: &Sample, small: Option<&Sampl
         paging["size"] = (length - 1).into();
     }
     Ok(paging)
+}
+
+/// `truncated` may speak only of a page's length in bytes. It is a has-more flag if the page size turns it.
+fn truncation_flag(small: &Sample, full: &Sample) -> Option<String> {
+    let path_if = |sample: &Sample, says: bool| {
+        let is_it = |field: &survey::Field| field.name == "truncated" && field.value.flag() == Some(says);
+        sample.inspect(|reply| Some(survey::fields(&reply.body).into_iter().find(is_it)?.path))
+    };
+    path_if(small, true).filter(|path| path_if(full, false).as_ref() == Some(path))
 }
 
 /// Guesses that follow something in the result, each with whether its name leaves no doubt.

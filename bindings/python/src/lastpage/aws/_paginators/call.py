@@ -11,9 +11,9 @@ from botocore.client import BaseClient
 from botocore.parsers import ResponseParserError
 
 from ..._messages import Request, Response
-from .values import unpack_token
 from .model import Paginator
 from .reply import error_response, page_response
+from .values import unpack_token
 
 TIMEOUTS = (exceptions.ConnectTimeoutError, exceptions.ReadTimeoutError)
 NETWORK_FAULTS = (

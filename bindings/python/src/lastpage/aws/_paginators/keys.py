@@ -7,8 +7,8 @@ from typing import Any
 from botocore.client import BaseClient
 
 from . import services
-from .values import plain
 from .model import Paginator
+from .values import plain
 
 Keys = dict[str, Any]
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._messages import Response
-from .values import pack_token, plain
 from .model import Paginator, members_of
+from .values import pack_token, plain
 
 # It is not JSON, so the component tries again and then ends the walk in `bad_response`.
 UNREADABLE = Response("The reply is not in the service's protocol.")
