@@ -13,7 +13,7 @@ pub fn write(report: &Report) -> String {
     let (count, scope) = (report.counts.distinct, &report.scope);
     let things = match (count, scope.source.as_str()) {
         (1, name) => format!("1 record from {name}"),
-        (_, name) if name.len() > 3 && name.ends_with('s') => format!("{} {name}", thousands(count)),
+        (_, name) if is_a_plural(name) => format!("{} {name}", thousands(count)),
         (_, name) => format!("{} records from {name}", thousands(count)),
     };
     let account = scope.account.as_ref().map(|account| format!(" in {account}")).unwrap_or_default();
@@ -68,6 +68,12 @@ pub fn write(report: &Report) -> String {
         );
     }
     statement
+}
+
+/// A tool's name, such as `list_issues`, is not what its records are called.
+fn is_a_plural(name: &str) -> bool {
+    let is_a_verb = |word| ["list", "get", "search", "find", "query", "describe"].contains(&word);
+    name.len() > 3 && name.ends_with('s') && !name.split(['_', '-']).any(is_a_verb)
 }
 
 fn cause(cause: Cause) -> &'static str {
