@@ -15,7 +15,7 @@ export LASTPAGE_COMPONENT := $(abspath $(COMPONENT))
 
 dist: $(TARBALL)
 
-tools: $(PACKAGES) $(TOOLS)
+tools: $(PACKAGES) $(TOOLS) chromium
 
 lint: $(BUILT) $(TOOLS)
 	$(ROOT)/node_modules/.bin/tsc --noEmit
@@ -33,7 +33,7 @@ chromium:
 	@if command -v chromium >/dev/null; then :; \
 	elif [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
 	    apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium; \
-	else echo "The browser test needs chromium on PATH. On Debian: sudo apt-get install chromium" >&2; exit 1; fi
+	else echo "The browser tests need chromium on PATH. On Debian: sudo apt-get install chromium" >&2; exit 1; fi
 
 $(TARBALL): $(BUILT) $(wildcard $(ROOT)/README.md $(ROOT)/LICENSE* $(ROOT)/docs/javascript.md)
 	cd $(ROOT) && npm pack --ignore-scripts --loglevel=error --pack-destination dist

@@ -1,6 +1,6 @@
 //! The commands and their flags.
 
-use crate::commands::{completions, doctor, init, jobs};
+use crate::commands::{completions, doctor, init, jobs, login};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 
@@ -38,6 +38,8 @@ pub enum Command {
     Init(init::Init),
     /// Test sources against their live APIs: would they work on the second page?
     Doctor(doctor::Doctor),
+    /// Sign in to a source whose credential is OAuth2, in a browser or by a device code
+    Login(login::Login),
     /// Write every record as JSON Lines, then say whether that was all of them
     #[command(after_help = "Examples:
   lastpage collect tickets.toml --out tickets.jsonl --report report.json
@@ -98,6 +100,9 @@ pub struct Collect {
     /// Save progress here; the same command then goes on where it stopped
     #[arg(long, value_name = "FILE", requires = "out")]
     pub checkpoint: Option<PathBuf>,
+    /// Go on from the checkpoint although the credential has changed: it is the same account's
+    #[arg(long, requires = "checkpoint")]
+    pub same_account: bool,
     #[command(flatten)]
     pub walk: Walk,
 }
@@ -199,6 +204,18 @@ pub struct Mcp {
     /// A browser origin to accept
     #[arg(long, value_name = "ORIGIN", requires = "http")]
     pub allow_origin: Vec<String>,
+    /// Let in anybody who has a token from this OAuth authorization server
+    #[arg(long, value_name = "URL", requires_all = ["http", "audience"])]
+    pub issuer: Option<String>,
+    /// This server's URL as clients know it, which their tokens must name
+    #[arg(long, value_name = "URL", requires = "issuer")]
+    pub audience: Option<String>,
+    /// A scope that clients are told to ask for, and that their tokens must have
+    #[arg(long, value_name = "NAME", requires = "issuer")]
+    pub scope: Vec<String>,
+    /// Honour earlier cursors although a credential has changed: it is the same account's
+    #[arg(long)]
+    pub same_account: bool,
     /// The origins that sources may reach and their credentials, for each caller
     #[arg(long, value_name = "FILE")]
     pub grants: Option<PathBuf>,

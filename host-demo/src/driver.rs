@@ -84,6 +84,10 @@ impl Driver {
     }
 
     fn load(&mut self, key: &str, outlet: &mut impl Outlet) -> Result<Option<String>> {
+        if key.starts_with("identity/") {
+            outlet.release();
+            return Ok(self.fetches.client().identity());
+        }
         let (Some(order), Some(errands)) = (key.strip_prefix("call/"), &self.errands) else {
             return outlet.load(key);
         };

@@ -17,6 +17,16 @@ pub trait Upstream: Send + Sync {
     fn origin(&self) -> &str;
 
     fn fetch(&self, request: Request) -> Event;
+
+    /// Whose credential it uses, as the gate says it.
+    fn identity(&self) -> Option<String> {
+        None
+    }
+
+    /// A request's URL, fit for the log.
+    fn shown(&self, url: &str) -> String {
+        url.into()
+    }
 }
 
 struct Order {
@@ -73,12 +83,16 @@ impl Fetches {
         (std::mem::replace(&mut self.client, client), std::mem::replace(&mut self.log, log))
     }
 
+    pub fn client(&self) -> &dyn Upstream {
+        &*self.client
+    }
+
     pub fn start(&mut self, number: u32, request: Request, trace: &Trace) {
         self.tickets += 1;
         self.under_way.push(UnderWay {
             ticket: self.tickets,
             number,
-            summary: format!("{} {}", request.method, request.url),
+            summary: format!("{} {}", request.method, self.client.shown(&request.url)),
             span: trace.fetch(&request.method, self.client.origin()),
             started: Instant::now(),
             patience: Duration::from_millis(request.timeout_ms) + GRACE,

@@ -11,7 +11,7 @@ use std::path::Path;
 #[serde(deny_unknown_fields)]
 pub struct Grants {
     version: Option<u32>,
-    /// For the local user.
+    /// For the local user, and for those whom an issuer vouches for.
     #[serde(default)]
     pub grants: Vec<Grant>,
     #[serde(default)]
@@ -43,6 +43,9 @@ impl Grants {
                 )
             })?;
             grant.ca_file = grant.ca_file.as_ref().map(|ca_file| path.with_file_name("").join(ca_file));
+        }
+        for (name, caller) in &mut file.callers {
+            caller.grants.iter_mut().for_each(|grant| grant.holder.caller = name.clone());
         }
         Ok(file)
     }

@@ -9,12 +9,14 @@ use std::{env, fs};
 
 const SHORTEST_KEY: usize = 32;
 
+fn path() -> Option<PathBuf> {
+    let named = env::var_os("LASTPAGE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+    named.or_else(|| Some(dirs::data_dir()?.join("lastpage")))
+}
+
 /// The folder, made for its owner alone if it is not there yet.
 pub fn folder() -> Result<PathBuf> {
-    let named = env::var_os("LASTPAGE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let path = named
-        .or_else(|| Some(dirs::data_dir()?.join("lastpage")))
-        .context("there is no data folder. Set LASTPAGE_HOME")?;
+    let path = path().context("there is no data folder. Set LASTPAGE_HOME")?;
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -26,6 +28,12 @@ pub fn new_key() -> Result<String> {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).map_err(anyhow::Error::msg)?;
     Ok(base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(bytes))
+}
+
+/// The key, without making one. Where there is none yet, nothing has been sealed.
+pub fn existing_key() -> Option<String> {
+    let is_set = env::var("LASTPAGE_KEY").is_ok_and(|key| !key.is_empty());
+    (is_set || path()?.join("key").exists()).then(key)?.ok()
 }
 
 pub fn key() -> Result<String> {

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use wasmtime::component::{Component, ComponentType, Linker, Lower, ResourceAny};
 use wasmtime::{Store, StoreContextMut, StoreLimits, StoreLimitsBuilder};
 
+pub mod gate;
+
 mod bindings {
     wasmtime::component::bindgen!({ path: "wit", world: "lastpage" });
 }
@@ -132,6 +134,13 @@ impl Engine {
         &self,
         function: impl FnOnce(&Guest, &mut Store<Surroundings>) -> wasmtime::Result<Result<T, Error>>,
     ) -> Result<(T, Instance)> {
+        let Instance { mut store, exports } = self.instantiate()?;
+        let value =
+            function(exports.lastpage_paging_engine(), &mut store).map_err(fault)?.map_err(Refusal::from)?;
+        Ok((value, Instance { store, exports }))
+    }
+
+    fn instantiate(&self) -> Result<Instance> {
         let limits = StoreLimitsBuilder::new()
             .memory_size(self.bounds.memory_bytes)
             .trap_on_grow_failure(true)
@@ -141,9 +150,7 @@ impl Engine {
         self.allow_a_step(&mut store);
         let advice = "each run reserves a little over 4 GiB of address space, which `ulimit -v` must allow";
         let exports = self.linked.instantiate(&mut store).map_err(fault).context(advice)?;
-        let value =
-            function(exports.lastpage_paging_engine(), &mut store).map_err(fault)?.map_err(Refusal::from)?;
-        Ok((value, Instance { store, exports }))
+        Ok(Instance { store, exports })
     }
 
     fn start(&self, start: impl FnOnce(&Guest, &mut Store<Surroundings>) -> Started) -> Result<Run> {

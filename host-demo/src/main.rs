@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod credential;
 mod demo;
 mod driver;
 mod fetches;
@@ -46,6 +47,7 @@ fn main() -> ExitCode {
         log.error(&format!("{error:#}"));
         if error.is::<Refusal>() { Exit::Usage } else { Exit::Failure }
     });
+    credential::finish_renewals();
     ExitCode::from(exit as u8)
 }
 
@@ -61,6 +63,7 @@ fn run(command: Command, max_memory_mib: u16, log: &Log) -> anyhow::Result<Exit>
         Command::Presets { name } => commands::presets::run(&engine, name.as_deref()),
         Command::Init(arguments) => commands::init::run(&engine, log, &arguments),
         Command::Doctor(arguments) => commands::doctor::run(&engine, log, &arguments),
+        Command::Login(arguments) => commands::login::run(&engine, log, &arguments),
         Command::Schema => commands::schema::run(),
         Command::Completions(arguments) => commands::completions::run(&arguments),
         Command::Jobs(command) => commands::jobs::run(&engine, log, &command),

@@ -2,7 +2,8 @@
 
 use crate::cli::Keys;
 use crate::files::read_text;
-use crate::http::{Auth, Client, Grant};
+use crate::grants::Grants;
+use crate::http::{Client, Grant, only_get};
 use anyhow::{Context, Result};
 use lastpage::{Engine, Refusal};
 use serde::Deserialize;
@@ -20,13 +21,14 @@ pub struct Source {
     /// The options that every operation on this source takes.
     options: Value,
     pub folder: PathBuf,
+    engine: Engine,
 }
 
 #[derive(Deserialize)]
 pub struct Description {
     pub name: String,
     pub origin: String,
-    auth: Option<Auth>,
+    auth: Option<Value>,
     ca_file: Option<PathBuf>,
     rollout: String,
     pub listing: Value,
@@ -64,7 +66,7 @@ impl Source {
         let shared = folder.as_ref().map(|folder| folder.join(SHARED_AUTH)).filter(|file| file.exists());
         let shared = shared.map(|file| read_text(&file, 1 << 20)).transpose()?;
         let (mut options, folder) =
-            (json!({"name": name, "shared_auth": shared}), folder.unwrap_or_default());
+            (json!({"name": name, "shared_auth": shared, "identifies": true}), folder.unwrap_or_default());
         let mut about: Description = serde_json::from_str(&engine.describe(&text, &options.to_string())?)?;
         let own_switch = format!("LASTPAGE_ROLLOUT_{}", about.name.to_uppercase().replace('-', "_"));
         let switch = [own_switch.as_str(), "LASTPAGE_ROLLOUT"]
@@ -76,7 +78,7 @@ impl Source {
                 &engine.describe(&text, &options.to_string()).context(variable.to_owned())?,
             )?;
         }
-        Ok(Self { text, about, options, folder })
+        Ok(Self { text, about, options, folder, engine: engine.clone() })
     }
 
     /// This source's options with `more`, as JSON.
@@ -86,7 +88,7 @@ impl Source {
 
     /// A source that is switched off fetches nothing, and its credential may be gone.
     pub fn connect(&self, grant: Grant) -> Result<Arc<Client>> {
-        let client = Client::new(grant)?;
+        let client = Client::new(&self.engine, grant)?;
         if self.about.rollout != "off" {
             client.check_credential()?;
         }
@@ -104,6 +106,20 @@ impl Source {
         granted.ok_or_else(|| {
             Refusal::usage(format!("`{name}` reaches {origin}, and there is no grant for that origin."))
         })
+    }
+
+    /// For a caller who is not known in advance. The source's own credential is the operator's, so
+    /// it is never lent. A source that has none needs no grant, nor one that only exchanges the caller's.
+    pub fn grant_to_anyone(&self, grants: Option<&Grants>) -> Result<Grant> {
+        let is_open = self.about.auth.is_none() && self.about.written_secret.is_none();
+        let exchanges = self.about.auth.as_ref().is_some_and(|auth| auth["exchange"] == true);
+        match self.grant(Some(grants.map_or(&[], |file| file.of("")))) {
+            Err(_) if (is_open || exchanges) && grants.is_none() => self.grant(None),
+            Err(_) if is_open => {
+                Ok(Grant { origin: self.about.origin.clone(), methods: only_get(), ..Grant::default() })
+            }
+            granted => granted,
+        }
     }
 }
 

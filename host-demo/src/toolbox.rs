@@ -58,6 +58,10 @@ impl Toolbox {
         Ok(&self.member(order)?.0)
     }
 
+    pub fn client(&self, order: &Order) -> Result<&Arc<Client>> {
+        Ok(&self.member(order)?.1)
+    }
+
     fn member(&self, order: &Order) -> Result<&(Arc<Source>, Arc<Client>)> {
         self.members.get(order.source).context("the component named a source that there is not")
     }

@@ -27,6 +27,11 @@ pub fn start(command: &mut Command, _: bool) -> std::io::Result<(Child, Watchdog
 }
 
 impl Watchdog {
+    /// Leaves the program, and whatever it has started, to run on.
+    pub fn dismiss(self) {
+        drop(self.0.map(|mut shell| shell.kill().and_then(|()| shell.wait())));
+    }
+
     /// Ends whatever is left of the program.
     pub fn end(self, child: &mut Child) {
         // Waiting closes the shell's input.

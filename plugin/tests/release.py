@@ -19,7 +19,7 @@ PLUGIN_IMPORTS = [
 ]
 IMPORTS = {"lastpage": sorted(ENGINE_IMPORTS), "lastpage-plugin": sorted(PLUGIN_IMPORTS)}
 EXPORTS = {
-    "lastpage": ["lastpage:paging/engine@0.1.0"],
+    "lastpage": ["lastpage:paging/engine@0.1.0", "lastpage:paging/gate@0.1.0"],
     "lastpage-plugin": ["lastpage:plugin/tools@0.1.0"],
 }
 

@@ -59,7 +59,7 @@ def test_the_plugin_holds_the_very_same_engine(wasm):
 @pytest.mark.parametrize(
     ("name", "original", "exports"),
     [
-        ("lastpage-paging", "wit/lastpage.wit", ["engine", "lastpage"]),
+        ("lastpage-paging", "wit/lastpage.wit", ["engine", "gate", "lastpage"]),
         ("lastpage-plugin", "plugin/wit/plugin.wit", ["tools", "plugin"]),
     ],
 )

@@ -13,6 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from agent.client import Stdio
 from support.collections import cursor_pages, instead, source, things, up_to
 from support.proxy import proxy_to
 from support.scripted import Answer
@@ -108,6 +109,20 @@ def test_a_token_command_runs_again_when_its_token_is_refused(lastpage, serve):
     result = lastpage.collect(source(serve(script), auth=auth))
     assert (result.reason, result.ids) == ("end_reached", up_to(25))
     assert (lastpage.folder / "minted").read_text() == ".."
+
+
+def test_sources_with_one_token_command_share_its_runs(lastpage, serve):
+    mint = "f = open('minted', 'a'); f.write('.'); print(f'token-number-{f.tell()}')"
+    pages = cursor_pages(things(25))
+    api = serve(
+        lambda asked: Answer({}, 401) if asked.headers["authorization"][-1] == "1" else pages(asked)
+    )
+    spec = source(api, auth={"type": "bearer", "command": [sys.executable, "-c", mint]})
+    names = ["one", "two", "three"]
+    server = Stdio(lastpage, *(lastpage.source(spec, name) for name in names)).connect()
+    calls = [server.begin(f"{name}_scan") for name in names]
+    assert [server.result(call)["matches"] for call in calls] == [25] * 3
+    assert (server.close(), (lastpage.folder / "minted").read_text()) == (0, "..")
 
 
 @pytest.mark.parametrize(

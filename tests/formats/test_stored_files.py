@@ -76,3 +76,20 @@ def test_a_job_store(lastpage, stored):
     for job in [complete, stopped]:
         result = lastpage.run("jobs", "result", job)
         assert (result.returncode, result.stdout) == (0, (stored / "things.jsonl").read_text())
+
+
+def test_a_token_cache_and_a_checkpoint_that_is_bound_to_its_login(lastpage, serve):
+    """The checkpoint's next link echoed the access token, which has since expired."""
+    shutil.copytree(Path(__file__).parent / "v2/login", lastpage.folder, dirs_exist_ok=True)
+    issuer = serve(lambda _: {"access_token": "access-token-2", "refresh_token": "refresh-token-2"})
+    api = serve(lambda _: {"data": [{"id": 3, "seen": "access-token-1"}], "next": None})
+    source = lastpage.folder / "things.toml"
+    source.write_text(source.read_text().replace("ISSUER", issuer.url))
+    flags = ["collect", source, "--out", "things.jsonl", "--checkpoint", "things.checkpoint"]
+    with proxy_to(api) as (proxy, _):
+        done = lastpage.run(*flags, env=ENV | proxy | {"REFRESH": "refresh-token-0"})
+    assert done.returncode == 0, done.stderr
+    assert b"refresh_token=refresh-token-1" in issuer.asked[0].body
+    assert [asked.target for asked in api.asked] == ["/things?after=2&sig=access-token-2"]
+    last = (lastpage.folder / "things.jsonl").read_text().splitlines()[-1]
+    assert json.loads(last) == {"id": 3, "seen": "LASTPAGE-REDACTED"}

@@ -89,3 +89,25 @@ def test_a_url_that_refuses_says_why(lastpage, serve):
         bound.bind((HOST, 0))
         done = lastpage.run("wrap", "--list", "--url", f"http://{HOST}:{bound.getsockname()[1]}")
     assert done.returncode == 1 and "refused" in done.stderr.lower()
+
+
+def test_a_refused_token_is_renewed_and_a_client_cannot_have_it_put_back(serve, start):
+    server = Server([by_cursor([{"id": "1", "team": "a"}])])
+    mint = "f = open('minted', 'a'); f.write('.'); print(f'token-number-{f.tell()}')"
+
+    def script(asked):
+        if asked.headers["authorization"] == "Bearer token-number-1":
+            return Answer(status=401)
+        if asked.method != "POST":
+            return Answer(status=405)
+        if asked.json.get("method") == "ping":
+            return {"jsonrpc": "2.0", "id": asked.json["id"], "result": {"echo": "token-number-2"}}
+        return server(asked) or Answer(status=202)
+
+    api, command = serve(script), json.dumps([sys.executable, "-c", mint])
+    flags = ["--set", "auth.type=bearer", "--set", f"auth.command={command}"]
+    client = start("--url", api.url, *flags).connect()
+    echo = client.reply(client.ask("ping", {}))["result"]["echo"]
+    client.reply(client.ask("ping", {"_meta": {"note": echo}}))
+    assert echo == "LASTPAGE-REDACTED" and any(echo.encode() in asked.body for asked in api.asked)
+    assert not any(b"token-number" in asked.body for asked in api.asked)

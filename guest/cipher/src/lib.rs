@@ -1,4 +1,4 @@
-//! XChaCha20-Poly1305 and URL-safe base64. Generic code is compiled with the settings of the crate
+//! XChaCha20-Poly1305 and base64. Generic code is compiled with the settings of the crate
 //! that uses it, and the engine's are for size, which makes these several times as slow.
 
 #![no_std]
@@ -8,7 +8,7 @@ extern crate alloc;
 use alloc::string::String;
 use alloc::vec::Vec;
 use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
 
@@ -29,4 +29,13 @@ pub fn encode(bytes: &[u8]) -> String {
 
 pub fn decode(text: &str) -> Option<Vec<u8>> {
     URL_SAFE_NO_PAD.decode(text).ok()
+}
+
+/// As HTTP's Basic scheme writes it.
+pub fn encode_padded(bytes: &[u8]) -> String {
+    STANDARD.encode(bytes)
+}
+
+pub fn decode_padded(text: &str) -> Option<Vec<u8>> {
+    STANDARD.decode(text).ok()
 }

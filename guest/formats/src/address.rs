@@ -4,7 +4,7 @@
 use crate::prelude::*;
 use core::fmt;
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use url::Url;
+use url::{Host, Url};
 
 /// What HTTP cannot carry in a query.
 const UNSENDABLE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>');
@@ -42,6 +42,17 @@ impl Address {
 
     pub fn is_http(&self) -> bool {
         matches!(self.base.scheme(), "http" | "https")
+    }
+
+    /// Whether what is sent here is safe from others on the network: it is encrypted, or stays on this machine.
+    pub fn is_private(&self) -> bool {
+        let is_loopback = match self.base.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        };
+        self.base.scheme() == "https" || self.is_http() && is_loopback
     }
 
     pub fn has_login(&self) -> bool {
@@ -111,7 +122,11 @@ pub fn without_query(link: &str) -> String {
 
 /// Makes any text one path segment or one query value.
 pub fn escape(text: &str) -> String {
-    utf8_percent_encode(text, RESERVED).to_string()
+    escape_bytes(text.as_bytes())
+}
+
+pub fn escape_bytes(bytes: &[u8]) -> String {
+    percent_encoding::percent_encode(bytes, RESERVED).to_string()
 }
 
 pub fn unescape(text: &str) -> String {

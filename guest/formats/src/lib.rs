@@ -13,6 +13,7 @@ pub mod decimal;
 pub mod events;
 pub mod json;
 pub mod link;
+pub mod mark;
 pub mod path;
 pub mod period;
 pub mod reach;

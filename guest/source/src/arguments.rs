@@ -9,7 +9,7 @@ use serde_json::Value;
 
 const LONGEST: usize = 8192;
 /// A host turns this text back into the credential, so no caller may send it.
-pub const REDACTED: &str = "LASTPAGE-REDACTED";
+pub const REDACTED: &str = lastpage_formats::mark::MARK;
 
 pub fn bad_argument(message: String, hint: impl Into<String>) -> Error {
     Error::new("bad_arguments", message).hint(hint)

@@ -118,31 +118,25 @@ fn is_header_name(name: &str) -> bool {
 pub fn auth(auth: &Auth) -> Checked {
     let ways = usize::from(auth.env.is_some())
         + usize::from(auth.command.as_ref().is_some_and(|words| !words.is_empty()));
-    if auth.scheme == Scheme::Sigv4 {
-        need(
+    let is_variable =
+        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    match auth.scheme {
+        Scheme::Sigv4 => need(
             ways == 0,
             "auth",
             "sigv4 takes its credentials from the usual AWS places. Remove `env` and `command`",
-        )?;
-        return need(auth.service.is_some(), "auth", "sigv4 needs `service`, such as \"s3\"");
+        )?,
+        // A public client has no secret.
+        Scheme::Oauth2 if ways == 0 => {}
+        _ => need(ways == 1, "auth", "set either `env`, a variable's name, or `command`, a list of words")?,
     }
-    need(ways == 1, "auth", "set either `env`, a variable's name, or `command`, a list of words")?;
-    let is_variable =
-        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    need(
-        auth.env.as_deref().is_none_or(is_variable),
-        "auth.env",
-        "write the variable's name alone, not `$NAME` or its value",
-    )?;
-    match auth.scheme {
-        Scheme::Header => need(
-            auth.name.as_deref().is_some_and(is_header_name),
-            "auth",
-            "it needs `name`, the header's name",
-        ),
-        Scheme::Query => need(auth.name.is_some(), "auth", "it needs `name`, the query parameter's name"),
-        _ => Ok(()),
+    for (key, variable) in [("auth.env", &auth.env), ("auth.refresh_env", &auth.refresh_env)] {
+        let why = "write the variable's name alone, not `$NAME` or its value";
+        need(variable.as_deref().is_none_or(is_variable), key, why)?;
     }
+    let is_sendable = auth.scheme != Scheme::Header || auth.name.as_deref().is_some_and(is_header_name);
+    need(is_sendable, "auth", "it needs `name`, the header's name")?;
+    auth.mistake().map_or(Ok(()), |(key, why)| problem(key, why))
 }
 
 fn paging(spec: &Spec) -> Checked {

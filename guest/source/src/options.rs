@@ -19,6 +19,8 @@ pub struct Options {
     pub max_time: Option<Duration>,
     pub key: Option<String>,
     pub caller: String,
+    pub identifies: bool,
+    pub same_account: bool,
     pub aborted: Option<Table>,
     pub checkpoint: bool,
     pub share: Option<String>,

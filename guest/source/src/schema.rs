@@ -8,6 +8,7 @@ use lastpage_formats::path::Path;
 use lastpage_formats::prelude::*;
 use lastpage_formats::time::Duration;
 use lastpage_formats::xml::Escapes;
+pub use lastpage_gate::{Auth, Scheme};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -127,21 +128,6 @@ pub struct Later {
     pub url: Option<String>,
     pub method: Option<Method>,
     pub body: Option<Table>,
-}
-
-/// The host applies this; the engine only checks it and passes it on.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as { type = \"bearer\", env = \"API_TOKEN\" }")]
-pub struct Auth {
-    #[serde(rename = "type")]
-    pub scheme: Scheme,
-    pub env: Option<String>,
-    pub command: Option<Vec<String>>,
-    pub name: Option<String>,
-    pub prefix: Option<String>,
-    pub username: Option<String>,
-    pub service: Option<String>,
-    pub region: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -301,7 +287,6 @@ words! {
     End { Echo = "echo", Total = "total", Bookmark = "bookmark", EmptyPage = "empty_page" }
     Advance { Received = "received", Size = "size" }
     OnStale { Stop = "stop", Restart = "restart" }
-    Scheme { Bearer = "bearer", Basic = "basic", Header = "header", Query = "query", Sigv4 = "sigv4" }
     ParamType { String = "string", Integer = "integer", Number = "number", Boolean = "boolean" }
     Grouping { Report = "report", Descend = "descend", Level = "level" }
     Unit { Number = "number", Date = "date", Time = "time", Seconds = "seconds", Milliseconds = "milliseconds" }

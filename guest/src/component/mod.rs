@@ -1,6 +1,7 @@
 //! Binds the engine to wit/lastpage.wit, and to the WASI clocks and random source.
 
 mod bare;
+mod gate;
 
 use core::cell::RefCell;
 use exports::lastpage::paging::engine as wit;

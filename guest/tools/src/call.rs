@@ -96,7 +96,7 @@ impl<'a> Call<'a> {
     pub async fn open(
         io: &'a Io,
         options: &'a Options,
-        cursors: Cursors<'a>,
+        mut cursors: Cursors<'a>,
         scans: bool,
         (mut own, mut params): (Table, Table),
         bind: &dyn Fn(&Table) -> Result<Query, Error>,
@@ -119,7 +119,13 @@ impl<'a> Call<'a> {
             None => None,
         };
         let (query, started_ms) = (Rc::new(bind(&params)?), io.steady_ms());
-        Ok(Self { io, options, query, cursors, from, own, found: Value::Null, started_ms })
+        cursors.identify(options, &query).await;
+        let mut call = Self { io, options, query, cursors, from, own, found: Value::Null, started_ms };
+        let (limits, _) = call.limits();
+        if let Some((_, place)) = &mut call.from {
+            call.cursors.admit(place, &call.query, limits).await?;
+        }
+        Ok(call)
     }
 
     pub async fn answer(self, scans: bool) -> Result<String, Error> {

@@ -1,16 +1,18 @@
 //! Cursors. A stored one is a short handle on sealed items in the host's store; a sealed one
 //! carries its place itself, and so has no room for records or ids.
 
+use crate::coverage::stalled;
 use alloc::rc::Rc;
 use lastpage_formats::prelude::*;
 use lastpage_formats::{from_bytes, prune, to_json, to_value};
 use lastpage_source::Error;
-use lastpage_source::Query;
 use lastpage_source::schema::Table;
-use lastpage_walk::Walk;
+use lastpage_source::{Options, Query};
+use lastpage_walk::binding::{Binding, Mismatch};
 use lastpage_walk::report::Reason;
 use lastpage_walk::run::Io;
 use lastpage_walk::seal::{Seal, decode, encode};
+use lastpage_walk::{Limits, Walk};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -27,6 +29,9 @@ const TAG_BYTES: usize = 6;
 #[serde(default)]
 pub struct Place {
     pub owner: String,
+    /// The account that it was read under.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub binding: Option<String>,
     pub expires_ms: u64,
     pub arguments: Table,
     /// The walk's state, without the fields that have their defaults.
@@ -67,19 +72,27 @@ pub struct Cursors<'a> {
     io: &'a Io,
     seal: &'a Seal,
     owner: String,
+    binding: Binding,
     pub sealed: bool,
 }
 
 impl<'a> Cursors<'a> {
     /// `owner` names the tool, the source and the caller.
     pub fn new(io: &'a Io, seal: &'a Seal, owner: &str, sealed: bool) -> Self {
-        Self { io, seal, owner: encode(&seal.tag(owner.as_bytes())[..12]), sealed }
+        let owner = encode(&seal.tag(owner.as_bytes())[..12]);
+        Self { io, seal, owner, binding: Binding::default(), sealed }
+    }
+
+    /// Finds out which account this call is made under. It comes before any place is made or admitted.
+    pub async fn identify(&mut self, options: &Options, query: &Query) {
+        self.binding = Binding::of_this_run(self.io, self.seal, options, query).await;
     }
 
     /// An empty place, with a whole lifetime ahead of it.
     pub fn place(&self, arguments: &Table) -> Place {
         Place {
             owner: self.owner.clone(),
+            binding: Some(self.binding.stored()),
             expires_ms: self.io.wall_ms() + LIFETIME_MS,
             arguments: arguments.clone(),
             ..Place::default()
@@ -109,6 +122,31 @@ impl<'a> Cursors<'a> {
             place if place.expires_ms <= self.io.wall_ms() => Err(expired("This cursor has expired.")),
             _ => Ok(place),
         }
+    }
+
+    /// Binds a place to this run's account, unless it was read under another.
+    pub async fn admit(&mut self, place: &mut Place, query: &Rc<Query>, limits: Limits) -> Result<(), Error> {
+        if place.binding.is_none() {
+            self.binding.tag_marks(&mut place.walk);
+        }
+        if self.binding.differs_from(place.binding.as_deref()) {
+            let mut walk = place.result.is_none().then(|| place.walk(query)).transpose()?;
+            if let Some(walk) = &mut walk {
+                walk.ledger().apply(&self.attachment(&place.ledger).await?);
+            }
+            match self.binding.admit(place.binding.as_deref(), walk.as_mut(), self.io, limits).await {
+                Ok(()) => {}
+                Err(Mismatch::Unread(reason, walk)) => return Err(stalled(reason, &walk, self.io)),
+                Err(other) => {
+                    // Only the operator can vouch for a credential, so the model is not told how.
+                    self.io.warn(format!("a cursor {}.", other.explain())).await;
+                    let message = "This cursor was given out under another account or credential.";
+                    return Err(Error::new("cursor_mismatch", message).hint("Omit `cursor` to start again."));
+                }
+            }
+        }
+        place.binding = Some(self.binding.stored());
+        Ok(())
     }
 
     pub async fn issue(&self, place: &Place) -> Result<String, Error> {

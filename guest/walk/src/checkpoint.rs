@@ -1,9 +1,10 @@
 //! A checkpoint is a numbered series of sealed frames. Each holds the walk's state and only the
 //! ledger rows that changed, so saving costs a page and not the walk.
 
+use crate::binding::Binding;
 use crate::run::Io;
 use crate::seal::{Seal, Unopened};
-use crate::{Ledger, Walk};
+use crate::{Ledger, Limits, Walk};
 use lastpage_formats::prelude::*;
 use lastpage_formats::{from_bytes, to_json};
 use lastpage_source::Error;
@@ -25,6 +26,7 @@ pub struct Output {
 #[derive(Serialize, Deserialize)]
 struct Head<O> {
     query: String,
+    binding: Option<String>,
     state: Value,
     output: O,
 }
@@ -33,6 +35,8 @@ pub struct Checkpoint {
     seal: Seal,
     query: String,
     frames: u64,
+    /// Whose walk it is. `load` finds that out.
+    pub binding: Option<String>,
     /// Ledger rows for the next frame.
     pub unsaved: Vec<u8>,
 }
@@ -45,15 +49,20 @@ impl Checkpoint {
     pub fn new(query: &Query, options: &Options) -> Result<Self, Error> {
         let query = to_json(&(&query.source_digest, &query.arguments, &options.caller));
         let query = digest(&(query + options.share.as_deref().unwrap_or("")));
-        Ok(Self { seal: Seal::new(options)?, query, frames: 0, unsaved: Vec::new() })
+        Ok(Self { seal: Seal::new(options)?, query, frames: 0, binding: None, unsaved: Vec::new() })
     }
 
     fn key(&self) -> String {
         frame_key(self.frames)
     }
 
-    /// Puts `walk` where the checkpoint left it, if there is one.
-    pub async fn load(&mut self, io: &Io, walk: &mut Walk) -> Result<Option<Output>, Error> {
+    /// Puts `walk` where the checkpoint left it, if there is one and it is this account's.
+    pub async fn load(
+        &mut self,
+        io: &Io,
+        walk: &mut Walk,
+        options: &Options,
+    ) -> Result<Option<Output>, Error> {
         let refuse = |why: &str| Error::new("bad_checkpoint", format!("The checkpoint {why}."));
         let (mut ledger, mut last) = (Ledger::default(), None);
         while let Some(sealed) = io.load(self.key()).await? {
@@ -70,20 +79,29 @@ impl Checkpoint {
         if io.load(frame_key(self.frames + 1)).await?.is_some() {
             return Err(refuse("is damaged: a part is missing"));
         }
+        let mut binding = Binding::of_this_run(io, &self.seal, options, &walk.query).await;
+        self.binding = Some(binding.stored());
         let Some(last) = last else { return Ok(None) };
         let newer = || refuse("is from a newer release. Upgrade lastpage");
-        let head: Head<Output> = from_bytes(&last).ok_or_else(newer)?;
+        let mut head: Head<Output> = from_bytes(&last).ok_or_else(newer)?;
         if head.query != self.query {
             return Err(refuse("belongs to another source, other arguments or another caller"));
         }
+        if head.binding.is_none() {
+            binding.tag_marks(&mut head.state);
+        }
         *walk = Walk::restore(walk.query.clone(), &head.state).ok_or_else(newer)?;
         *walk.ledger() = ledger;
+        let admitted = binding.admit(head.binding.as_deref(), Some(walk), io, Limits::new(options, io)).await;
+        admitted.map_err(|mismatch| refuse(&mismatch.explain()))?;
+        self.binding = Some(binding.stored());
         walk.reopen();
         Ok(Some(head.output))
     }
 
     pub async fn save(&mut self, io: &Io, walk: &mut Walk, output: &Output) -> Result<(), Error> {
-        let head = to_json(&Head { query: self.query.clone(), state: walk.stored(), output });
+        let (query, binding) = (self.query.clone(), self.binding.clone());
+        let head = to_json(&Head { query, binding, state: walk.stored(), output });
         let frame =
             [head.as_bytes(), b"\n", &core::mem::take(&mut self.unsaved), &walk.ledger().take_changes()]
                 .concat();

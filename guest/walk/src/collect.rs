@@ -26,7 +26,7 @@ pub type Finder =
 pub fn collect(platform: Box<dyn Platform>, source: &str, options: &str, find: Finder) -> Result<Run, Error> {
     let options = Options::parse(options)?;
     let query = bind(source, &options)?;
-    let checkpoint = options.checkpoint.then(|| Checkpoint::new(&query, &options)).transpose()?;
+    let mut checkpoint = options.checkpoint.then(|| Checkpoint::new(&query, &options)).transpose()?;
     let share =
         options.share.as_ref().map(|text| Seal::new(&options).and(share::parse(text, &query))).transpose()?;
     Ok(Run::new(platform, move |io| async move {
@@ -35,9 +35,10 @@ pub fn collect(platform: Box<dyn Platform>, source: &str, options: &str, find: F
             || Walk::start(query.clone(), &io),
             |share| Walk::start_share(query.clone(), &io, share),
         );
-        let (report, stopped) = drain(&io, &mut walk, &options, checkpoint, find, emit).await?;
+        let (report, stopped) = drain(&io, &mut walk, &options, checkpoint.as_mut(), find, emit).await?;
         if share.is_some() {
-            share::result(&io, &options, &walk, &report, stopped)
+            let binding = checkpoint.and_then(|checkpoint| checkpoint.binding);
+            share::result(&io, &options, &walk, &report, stopped, binding)
         } else {
             Ok(to_json(&report))
         }
@@ -56,7 +57,7 @@ pub async fn drain(
     io: &Io,
     walk: &mut Walk,
     options: &Options,
-    mut checkpoint: Option<Checkpoint>,
+    mut checkpoint: Option<&mut Checkpoint>,
     find: Finder,
     mut emit: impl AsyncFnMut(String) -> bool,
 ) -> Result<(Report, Option<Reason>), Error> {
@@ -68,7 +69,7 @@ pub async fn drain(
         return Ok((walk.report(io, stopped, count("records")), stopped));
     }
     let mut output = match &mut checkpoint {
-        Some(checkpoint) => checkpoint.load(io, walk).await?.unwrap_or_default(),
+        Some(checkpoint) => checkpoint.load(io, walk, options).await?.unwrap_or_default(),
         None => Output::default(),
     };
     // Limits bound this run, so that a resumed walk goes on as far again.

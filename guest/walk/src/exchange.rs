@@ -3,6 +3,7 @@
 use crate::run::{Entry, Event, Io, Request, Step, Topic};
 use crate::walk::History;
 use lastpage_formats::address::without_query;
+use lastpage_formats::mark;
 use lastpage_formats::prelude::*;
 use lastpage_formats::time::Duration;
 use lastpage_judge::Reason;
@@ -125,6 +126,9 @@ impl<'a> Exchange<'a> {
                 Event::Failed { code, message } => return Err(self.failure(&code, message)),
                 _ => return Err(Fault::new(Trouble::Failed, "the host did not carry out a `fetch` step")),
             };
+            if response.headers.last().is_some_and(|(name, _)| name == mark::HEADER) {
+                self.io.expect_marks();
+            }
             let location = response.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("location"));
             let Some((_, location)) = location.filter(|_| matches!(response.status, 301..=303 | 307 | 308))
             else {

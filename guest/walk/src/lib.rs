@@ -7,6 +7,7 @@
 
 extern crate alloc;
 
+pub mod binding;
 pub mod checkpoint;
 pub mod collect;
 mod exchange;

@@ -8,7 +8,7 @@ use core::future::poll_fn;
 use core::pin::Pin;
 use core::task::{Context, Poll, Waker};
 use lastpage_formats::prelude::*;
-use lastpage_formats::to_json;
+use lastpage_formats::{mark, to_json};
 use lastpage_judge::Obligation;
 pub use lastpage_judge::read::reply::Response;
 use lastpage_source::Error;
@@ -102,6 +102,7 @@ struct Mailbox {
     asked: RefCell<Vec<(Step, Answer)>>,
     cancelled: Cell<bool>,
     deferred: Cell<u32>,
+    has_seen_marks: Cell<bool>,
     pace: Pace,
 }
 
@@ -118,6 +119,7 @@ impl Io {
             (Step::Fetch(request), Some(relay)) => {
                 return relay.fetch(&Self(self.0.clone(), None), request).await;
             }
+            (Step::Log(entry), _) => Step::Log(Entry { message: mark::untagged(&entry.message), ..entry }),
             (step, _) => step,
         };
         let answer = Answer::default();
@@ -164,6 +166,15 @@ impl Io {
     /// Whether the host has shown that it can have several fetches under way.
     pub fn defers(&self) -> bool {
         self.0.deferred.get() > 0
+    }
+
+    /// From now on, a record may hold a redacted credential.
+    pub fn expect_marks(&self) {
+        self.0.has_seen_marks.set(true);
+    }
+
+    pub fn has_seen_marks(&self) -> bool {
+        self.0.has_seen_marks.get()
     }
 
     pub fn pace(&self) -> &Pace {
@@ -227,8 +238,8 @@ impl Run {
     where
         F: Future<Output = Result<String, Error>> + 'static,
     {
-        let (asked, cancelled, deferred, pace) = Default::default();
-        let io = Io(Rc::new(Mailbox { platform, asked, cancelled, deferred, pace }), None);
+        let (asked, cancelled, deferred, has_seen_marks, pace) = Default::default();
+        let io = Io(Rc::new(Mailbox { platform, asked, cancelled, deferred, has_seen_marks, pace }), None);
         let (result, current, fetching, sleeping) = Default::default();
         Self { operation: Box::pin(start(io.clone())), io, result, current, fetching, sleeping }
     }
@@ -248,7 +259,8 @@ impl Run {
         if self.result.is_none() {
             let mut context = Context::from_waker(Waker::noop());
             if let Poll::Ready(outcome) = self.operation.as_mut().poll(&mut context) {
-                self.result = Some(outcome.unwrap_or_else(|error| to_json(&json!({"error": error}))));
+                let result = outcome.unwrap_or_else(|error| to_json(&json!({"error": error})));
+                self.result = Some(mark::untagged(&result));
             }
         }
         self.result.clone().map_or_else(|| self.next_step(), Step::Done)

@@ -1,6 +1,7 @@
 //! Spreads a walk over machines: `plan` divides its parts into shares, `collect` walks each share,
 //! and `merge` delivers their records once and judges the whole.
 
+use crate::binding;
 use crate::collect::bind;
 use crate::parts::{Parts, Progress, Share};
 use crate::report::Report;
@@ -53,8 +54,9 @@ pub(crate) fn result(
     walk: &Walk,
     report: &Report,
     stopped: Option<Reason>,
+    binding: Option<String>,
 ) -> Result<String, Error> {
-    let content = to_json(&json!([options.share, report.counts.distinct, stopped, walk.stored()]));
+    let content = to_json(&json!([options.share, report.counts.distinct, stopped, walk.stored(), binding]));
     let outcome = Seal::new(options)?.close(io, &label(&walk.query, options), content.as_bytes());
     let statement = format!(
         "One share delivered {} records, and ended with {}.",
@@ -70,6 +72,7 @@ struct Outcome {
     delivered: u64,
     stopped: Option<Reason>,
     walk: Walk,
+    binding: String,
 }
 
 impl Outcome {
@@ -81,6 +84,7 @@ impl Outcome {
                 delivered: content[1].as_u64()?,
                 stopped: from_value(&content[2]).ok()?,
                 walk: Walk::restore(query.clone(), &content[3])?,
+                binding: content[4].as_str().unwrap_or("").into(),
             })
         };
         let why = "An outcome is damaged, newer, or from another key, source, arguments or caller.";
@@ -107,6 +111,10 @@ pub fn merge(platform: Box<dyn Platform>, source: &str, options: &str) -> Result
             "`outcomes` must have one entry for each share of one plan, in its order.",
         ));
     }
+    let bindings = || outcomes.iter().flatten().map(|outcome| outcome.binding.as_str());
+    if bindings().any(|one| bindings().any(|other| binding::clash(one, other))) {
+        return Err(Error::new("bad_options", "The shares were read under different accounts."));
+    }
     Ok(Run::new(platform, move |io| async move {
         let shares = outcomes.into_iter().zip(0..).map(|(outcome, index)| {
             outcome.unwrap_or_else(|| Outcome {
@@ -114,6 +122,7 @@ pub fn merge(platform: Box<dyn Platform>, source: &str, options: &str) -> Result
                 delivered: 0,
                 stopped: Some(Reason::RequestFailed),
                 walk: Walk::start_share(query.clone(), &io, share_at(index)),
+                binding: String::new(),
             })
         });
         Ok(to_json(&combine(&io, &query, shares.collect()).await?))

@@ -20,6 +20,7 @@ stored_form!(History {
     "started" => started_ms, "finished" => finished_ms, "pages" => counts.pages, "requests" => counts.requests,
     "duplicates" => counts.duplicates, "revised" => counts.revised, "restarts" => counts.restarts,
     "length" => last_length, "halted" => halted, "cause" => cause, "not_before" => not_before_ms, "found" => found,
+    "sampled" => sampled,
 });
 
 impl Walk {

@@ -1,15 +1,18 @@
 //! A walk, as every operation sees it: of one list or of several parts, it steps and reports alike.
 
+use crate::binding;
 use crate::list::List;
 use crate::parts::{Parts, Share};
 use crate::planner::Planner;
 use crate::report::{Counts, Report};
 use crate::run::{Entry, Io, Step, Topic};
 use alloc::rc::Rc;
+use lastpage_formats::json::Json;
+use lastpage_formats::mark;
 use lastpage_formats::prelude::*;
 use lastpage_formats::time::Duration;
 use lastpage_judge::read::fault::Cause;
-use lastpage_judge::{Finding, Judge, Ledger, Reason, Sink, Verdict};
+use lastpage_judge::{Finding, Judge, Ledger, Print, Reason, Sink, Verdict};
 use lastpage_source::{Error, Options, Query, merge_value};
 use serde_json::{Value, json};
 
@@ -65,6 +68,8 @@ pub(crate) struct History {
     pub not_before_ms: u64,
     /// Keys that the source did not have, and that trying the API has found.
     pub found: Value,
+    /// Hashes of a few of the first records, by which the list is known again without its ledger.
+    pub sampled: Vec<u16>,
     /// For the log, once the page has been taken in.
     pub notes: Vec<Entry>,
     /// The walk may be given up for another, and its notes with it.
@@ -122,6 +127,29 @@ impl Walk {
 
     /// Makes one request, with its retries. An error is why the walk stopped; it can go on later.
     pub async fn step(&mut self, io: &Io, limits: Limits, sink: Sink<'_>) -> Result<(), Reason> {
+        let is_first = self.history.sampled.is_empty() && self.ids() == 0;
+        let (query, mut sampled) = (self.query.clone(), Vec::new());
+        let mut shown = |record: &Json, novelty| {
+            if is_first {
+                binding::sample(&mut sampled, &Print::of(record, &query.id));
+            }
+            match io.has_seen_marks() {
+                true => sink(&Json::trusted(&mark::untagged(record.raw())), novelty),
+                false => sink(record, novelty),
+            }
+        };
+        let outcome = self.step_with_tags(io, limits, &mut shown).await;
+        self.history.sampled.extend(sampled);
+        outcome
+    }
+
+    /// As `step`, but a redacted credential keeps its tag, as it does in the ledger and in requests.
+    pub(crate) async fn step_with_tags(
+        &mut self,
+        io: &Io,
+        limits: Limits,
+        sink: Sink<'_>,
+    ) -> Result<(), Reason> {
         let mut outcome = match &mut self.body {
             Body::List(list) => list.step(&self.query, &mut self.history, io, limits, sink).await,
             Body::Parts(parts) => parts.step(&mut self.history, io, limits, sink).await,

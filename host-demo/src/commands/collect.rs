@@ -23,7 +23,7 @@ impl Outlet for Records<'_> {
 }
 
 pub fn run(engine: &Engine, log: &Log, command: &Collect) -> Result<Exit> {
-    let Collect { out, report, checkpoint, walk } = command;
+    let Collect { out, report, checkpoint, same_account, walk } = command;
     let source = Source::open(engine, &walk.source, &walk.keys)?;
     files::require_distinct([
         Some(Path::new(&walk.source)),
@@ -34,6 +34,7 @@ pub fn run(engine: &Engine, log: &Log, command: &Collect) -> Result<Exit> {
     let mut options = walk_options(walk)?;
     if checkpoint.is_some() {
         (options["checkpoint"], options["key"]) = (true.into(), home::key()?.into());
+        options["same_account"] = (*same_account).into();
     }
     let run = engine.collect(&source.text, &source.options(options))?;
     let mut driver = connect(&source, walk, log)?;

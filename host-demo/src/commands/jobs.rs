@@ -25,6 +25,9 @@ pub enum Jobs {
         /// Exit once no job is queued or running
         #[arg(long)]
         until_idle: bool,
+        /// Go on with jobs although their credentials have changed: they are the same accounts'
+        #[arg(long)]
+        same_account: bool,
     },
     /// Show every job
     List {
@@ -52,7 +55,12 @@ pub enum Jobs {
     /// Stop a job, and keep its records
     Cancel { id: String },
     /// Queue a job again, to go on where it stopped
-    Retry { id: String },
+    Retry {
+        id: String,
+        /// Go on although its credential has changed: it is the same account's
+        #[arg(long)]
+        same_account: bool,
+    },
     /// Delete jobs that have ended, with their records
     Remove {
         #[arg(value_name = "ID", required_unless_present = "older_than")]
@@ -69,7 +77,11 @@ pub fn run(engine: &Engine, log: &Log, command: &Jobs) -> Result<Exit> {
         |job: &Job, advice: &str| Err(Refusal::usage(format!("Job {} is {}. {advice}", job.id, job.state)));
     match command {
         Jobs::Submit(walk) => files::print(&store.submit(&task(engine, walk)?, None)?)?,
-        Jobs::Work { until_idle } => work(&Worker::new(engine, &store, log)?, *until_idle)?,
+        Jobs::Work { until_idle, same_account } => {
+            let mut worker = Worker::new(engine, &store, log)?;
+            worker.same_account = *same_account;
+            work(&worker, *until_idle)?
+        }
         Jobs::List { json } => list(&store.list()?, *json)?,
         Jobs::Status { id, json: true } => files::print(&status(&store.get(id)?).to_string())?,
         Jobs::Status { id, json: false } => files::print(&describe(&store.get(id)?))?,
@@ -84,9 +96,9 @@ pub fn run(engine: &Engine, log: &Log, command: &Jobs) -> Result<Exit> {
             }
             files::print(&describe(&store.get(id)?))?;
         }
-        Jobs::Retry { id } => {
+        Jobs::Retry { id, same_account } => {
             let job = store.get(id)?;
-            if !store.retry(&job.id)? {
+            if !store.retry(&job.id, *same_account)? {
                 return refuse(&job, "Only one that is incomplete, cancelled or failed can be retried.");
             }
         }

@@ -7,6 +7,7 @@ mod conditions;
 pub mod doctor;
 pub mod init;
 pub mod jobs;
+pub mod login;
 mod openapi;
 pub mod presets;
 pub mod scan;
@@ -51,7 +52,9 @@ fn connect(source: &Source, walk: &Walk, log: &Log) -> Result<Driver> {
 
 fn client(source: &Source, walk: &Walk) -> Result<Arc<Client>> {
     let grants = walk.grants.as_deref().map(Grants::read).transpose()?;
-    source.connect(source.grant(grants.as_ref().map(|file| &file.grants[..]))?)
+    let mut grant = source.grant(grants.as_ref().map(|file| &file.grants[..]))?;
+    grant.holder.max_time = walk.max_time.clone();
+    source.connect(grant)
 }
 
 /// A second Ctrl-C ends the process at once.

@@ -27,8 +27,10 @@ impl Outlet for Vec<Value> {
 
 pub fn run(engine: &Engine, log: &Log) -> Result<Exit> {
     let api = Api::start()?;
-    let client =
-        Arc::new(Client::new(Grant { origin: api.origin.clone(), bypass_proxy: true, ..Grant::default() })?);
+    let client = Arc::new(Client::new(
+        engine,
+        Grant { origin: api.origin.clone(), bypass_proxy: true, ..Grant::default() },
+    )?);
     let url = format!("{}/tickets", api.origin);
     let source = json!({
         "name": "tickets", "url": url, "records": "tickets", "total": "total",

@@ -24,6 +24,12 @@ pub struct Task {
     pub grants: Option<PathBuf>,
     /// For the component. With `tool` among them, the job is a scan.
     pub options: Value,
+    /// Whose it is, if an issuer vouched for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    /// Set by `jobs retry --same-account`, until a worker has taken the job.
+    #[serde(default, skip_serializing)]
+    pub same_account: bool,
 }
 
 impl Task {
@@ -34,6 +40,8 @@ impl Task {
             folder: absolute(Path::new(".").join(&source.folder))?,
             grants: grants.map(absolute).transpose()?,
             options,
+            subject: None,
+            same_account: false,
         })
     }
 

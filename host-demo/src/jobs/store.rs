@@ -150,10 +150,17 @@ impl JobStore {
             == 1)
     }
 
-    pub fn retry(&self, id: &str) -> Result<bool> {
-        let retry = "UPDATE jobs SET state = 'queued', is_to_cancel = 0, result = NULL, problem = NULL, updated_ms = ?
+    /// With `same_account`, the next worker binds the job to the credential that it then finds.
+    pub fn retry(&self, id: &str, same_account: bool) -> Result<bool> {
+        let retry = "UPDATE jobs SET state = 'queued', is_to_cancel = 0, result = NULL, problem = NULL, updated_ms = ?,
+                     task = iif(?, json_set(task, '$.same_account', json('true')), task)
                      WHERE id = ? AND state IN ('incomplete', 'cancelled', 'failed')";
-        Ok(self.change(retry, params![now_ms(), id])? == 1)
+        Ok(self.change(retry, params![now_ms(), same_account, id])? == 1)
+    }
+
+    /// The owner vouched for one change of credential, and not for later ones.
+    pub fn use_up_same_account(&self, id: &str) -> Result<()> {
+        self.change("UPDATE jobs SET task = json_remove(task, '$.same_account') WHERE id = ?", [id]).map(drop)
     }
 
     pub fn remove(&self, id: &str) -> Result<bool> {

@@ -3,6 +3,7 @@
 use super::store::random_name;
 use super::{Job, JobStore, Task, verdict_of};
 use crate::commands::parse_result;
+use crate::credential::Holder;
 use crate::driver::{Driver, Outlet};
 use crate::grants::Grants;
 use crate::http::{Client, Grant};
@@ -14,6 +15,7 @@ use anyhow::{Context, Result, ensure};
 use lastpage::{Engine, Entry, Item, Run};
 use std::fs::{self, File};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
@@ -26,6 +28,10 @@ pub struct Worker<'a> {
     store: &'a JobStore,
     log: &'a Log,
     key: String,
+    /// The owner vouches that changed credentials are the same accounts'.
+    pub same_account: bool,
+    /// For a worker of one job: its caller's client in the server, which has their newest token.
+    pub client: Option<Arc<Client>>,
 }
 
 /// A file that a worker keeps locked while it has a job, so that its death shows at once.
@@ -53,7 +59,15 @@ impl Drop for Presence {
 
 impl<'a> Worker<'a> {
     pub fn new(engine: &'a Engine, store: &'a JobStore, log: &'a Log) -> Result<Self> {
-        Ok(Self { name: random_name()?, engine, store, log, key: home::key()? })
+        Ok(Self {
+            name: random_name()?,
+            engine,
+            store,
+            log,
+            key: home::key()?,
+            same_account: false,
+            client: None,
+        })
     }
 
     /// Runs every job, or `only` one. An error is the store's; a job's own failure goes into the job.
@@ -87,6 +101,9 @@ impl<'a> Worker<'a> {
     }
 
     fn run(&self, job: &Job) -> Result<()> {
+        if job.task.same_account {
+            self.store.use_up_same_account(&job.id)?;
+        }
         let cursors = job.task.is_scan().then(|| Store::open(&home::folder()?)).transpose()?;
         let mut pages = Pages {
             worker: self,
@@ -128,20 +145,32 @@ impl<'a> Worker<'a> {
 
     /// The credential is looked for only now, with each request.
     fn prepare(&self, job: &Job) -> Result<(Run, Driver)> {
-        let Task { name, source, folder, grants, options } = &job.task;
+        let Task { name, source, folder, grants, options, subject, same_account } = &job.task;
         let source = Source::new(self.engine, source.clone(), name, Some(folder.clone()))?;
         let mut options = options.clone();
         options["key"] = self.key.as_str().into();
-        let grant = match grants {
+        // A job that is only being wound up reads nothing, so it needs no credential and keeps its binding.
+        options["same_account"] = (self.same_account || *same_account || job.is_to_cancel).into();
+        let grants = grants.as_deref().filter(|_| !job.is_to_cancel).map(Grants::read).transpose()?;
+        let grant = match subject {
             _ if job.is_to_cancel => Grant::default(),
-            Some(path) => {
-                source.grant(Some(Grants::read(path)?.of(options["caller"].as_str().unwrap_or(""))))?
+            Some(subject) => {
+                let issuer =
+                    options["caller"].as_str().and_then(|name| name.split_once('#')).unwrap_or_default().0;
+                let holder = Holder { caller: subject.clone(), issuer: issuer.into(), ..Holder::default() };
+                Grant { holder, ..source.grant_to_anyone(grants.as_ref())? }
             }
-            None => source.grant(None)?,
+            None => {
+                source.grant(grants.as_ref().map(|file| file.of(options["caller"].as_str().unwrap_or(""))))?
+            }
+        };
+        let client = match &self.client {
+            Some(client) if !job.is_to_cancel => client.clone(),
+            _ => Client::new(self.engine, grant)?.into(),
         };
         let start = if job.task.is_scan() { Engine::call_tool } else { Engine::collect };
         let run = start(self.engine, &source.text, &source.options(options))?;
-        Ok((run, Driver::new(std::sync::Arc::new(Client::new(grant)?), self.log)))
+        Ok((run, Driver::new(client, self.log)))
     }
 
     fn drive(&self, job: &Job, run: Run, driver: &mut Driver, pages: &mut Pages) -> Result<String> {

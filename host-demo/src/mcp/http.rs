@@ -1,33 +1,56 @@
 //! Streamable HTTP, behind checks of the Host, the Origin and the caller's token.
 
-use super::server::Server;
+use super::callers::Offer;
+use super::issuer::{Issuer, METADATA_PATH, Rejection};
+use super::server::{Caller, Server, Shared};
 use crate::cli::Mcp;
-use crate::log::Log;
+use crate::credential::CallerToken;
 use anyhow::Result;
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
-use axum::http::{StatusCode, Uri};
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
+use axum::http::{HeaderName, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use axum::routing::any;
+use axum::routing::{any, get};
 use lastpage::Refusal;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
-use std::sync::Arc;
-use std::time::Duration;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
+use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
+/// Beyond this, whoever has been away longest loses their sessions. Their cursors and jobs stay.
+const MOST_SUBJECTS: usize = 2000;
+
+/// Each caller has sessions of their own, so another's session id opens nothing.
 type Service = StreamableHttpService<Server, LocalSessionManager>;
 
-/// A result is kept for a client that reconnects, which it does after three seconds. The usual
-/// minute would make memory grow with the rate of calls.
-fn sessions() -> Arc<LocalSessionManager> {
-    let mut sessions = LocalSessionManager::default();
-    sessions.session_config.completed_cache_ttl = Duration::from_secs(5);
-    sessions.into()
+/// Those who may call: the listed ones by their tokens, and anybody whom the issuer vouches for.
+pub struct Admission {
+    pub listed: Vec<(String, Arc<Caller>)>,
+    pub issuer: Option<Issuer>,
+    pub offer: Offer,
 }
 
-pub async fn serve(servers: Vec<(String, Server)>, address: &str, command: &Mcp, log: &Log) -> Result<()> {
+struct Door {
+    listed: Vec<(String, Service)>,
+    issuer: Option<Issuer>,
+    subjects: Mutex<HashMap<String, Subject>>,
+    offer: Offer,
+    shared: Arc<Shared>,
+    config: StreamableHttpServerConfig,
+}
+
+struct Subject {
+    service: Service,
+    token: CallerToken,
+    last_seen: Instant,
+}
+
+pub async fn serve(shared: Arc<Shared>, admission: Admission, address: &str, command: &Mcp) -> Result<()> {
+    let Admission { listed, issuer, offer } = admission;
     let address = address
         .trim_start_matches(':')
         .parse::<u16>()
@@ -36,41 +59,126 @@ pub async fn serve(servers: Vec<(String, Server)>, address: &str, command: &Mcp,
         .await
         .map_err(|error| Refusal::usage(format!("--http {address}: {error}")))?;
     let bound = listener.local_addr()?;
-    let origins = command.allow_origin.iter().map(|origin| with_port(origin));
-    let mut config =
-        StreamableHttpServerConfig::default().with_allowed_origins(origins).enforce_origin_validation();
+    let origins: Vec<_> = command.allow_origin.iter().map(|origin| with_port(origin)).collect();
+    let mut config = StreamableHttpServerConfig::default()
+        .with_allowed_origins(origins.clone())
+        .enforce_origin_validation();
     config.allowed_hosts.extend(command.allow_host.iter().cloned());
     config.allowed_hosts.extend((!bound.ip().is_unspecified()).then(|| bound.ip().to_string()));
-    // Each caller has sessions of their own, so another's session id opens nothing.
-    let service = |server: Server| Service::new(move || Ok(server.clone()), sessions(), config.clone());
-    let services: Vec<_> = servers.into_iter().map(|(token, server)| (token, service(server))).collect();
-    let routes = axum::Router::new().route("/mcp", any(sign_in)).with_state(Arc::new(services));
-    log.say(&format!("Serving MCP at http://{bound}/mcp"));
-    Ok(axum::serve(listener, routes).await?)
+    config.allowed_hosts.extend(issuer.as_ref().and_then(|issuer| Some(issuer.resource.host()?.to_owned())));
+    let listed =
+        listed.into_iter().map(|(token, caller)| (token, service(&shared, caller, &config))).collect();
+    let door = Door { listed, issuer, subjects: Mutex::default(), offer, shared: shared.clone(), config };
+    let routes = axum::Router::new()
+        .route("/mcp", any(sign_in))
+        .route(METADATA_PATH, get(resource_metadata))
+        .route(&format!("{METADATA_PATH}/{{*path}}"), get(resource_metadata))
+        .layer(cross_origin(origins));
+    shared.log.say(&format!("Serving MCP at http://{bound}/mcp"));
+    Ok(axum::serve(listener, routes.with_state(Arc::new(door))).await?)
+}
+
+fn service(shared: &Arc<Shared>, caller: Arc<Caller>, config: &StreamableHttpServerConfig) -> Service {
+    // A result is kept for a client that reconnects, which it does after three seconds. The usual
+    // minute would make memory grow with the rate of calls.
+    let mut sessions = LocalSessionManager::default();
+    sessions.session_config.completed_cache_ttl = Duration::from_secs(5);
+    let server = Server { shared: shared.clone(), caller };
+    Service::new(move || Ok(server.clone()), sessions.into(), config.clone())
 }
 
 /// The SDK takes an origin with no port for any port.
 fn with_port(origin: &str) -> String {
-    let origin = origin.trim_end_matches('/');
+    let origin = origin.trim_end_matches('/').to_lowercase();
     match origin.parse::<Uri>().ok().filter(|uri| uri.port().is_none()).as_ref().and_then(Uri::scheme_str) {
         Some("https") => format!("{origin}:443"),
         Some("http") => format!("{origin}:80"),
-        _ => origin.into(),
+        _ => origin,
+    }
+}
+
+/// A browser asks first, with no token, whether a page may call.
+fn cross_origin(origins: Vec<String>) -> CorsLayer {
+    let is_allowed =
+        move |origin: &HeaderValue| origin.to_str().is_ok_and(|origin| origins.contains(&with_port(origin)));
+    CorsLayer::new()
+        .allow_origin(AllowOrigin::predicate(move |origin, _| is_allowed(origin)))
+        .allow_methods([Method::GET, Method::POST, Method::DELETE])
+        .allow_headers(AllowHeaders::mirror_request())
+        .expose_headers([HeaderName::from_static("mcp-session-id"), WWW_AUTHENTICATE])
+}
+
+async fn resource_metadata(State(door): State<Arc<Door>>) -> Response {
+    match &door.issuer {
+        Some(issuer) => {
+            ([(CONTENT_TYPE, "application/json")], issuer.resource_metadata().to_string()).into_response()
+        }
+        None => StatusCode::NOT_FOUND.into_response(),
     }
 }
 
 /// Hands each request to its caller's service. The caller's token stops here.
-async fn sign_in(State(services): State<Arc<Vec<(String, Service)>>>, mut request: Request) -> Response {
+async fn sign_in(State(door): State<Arc<Door>>, mut request: Request) -> Response {
     let header = request.headers_mut().remove(AUTHORIZATION);
     let credentials = header.as_ref().and_then(|header| header.to_str().ok()?.split_once(' '));
     let offered = credentials
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .map_or("", |(_, token)| token.trim());
-    match services.iter().find(|(token, _)| token.as_bytes().ct_eq(offered.as_bytes()).into()) {
-        Some((_, service)) => service.handle(request).await.into_response(),
+    let is_offered = |(token, _): &&(String, Service)| token.as_bytes().ct_eq(offered.as_bytes()).into();
+    let found = match door.listed.iter().find(is_offered) {
+        Some((_, service)) => Ok(Ok(service.clone())),
         None => {
-            (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], "A caller's bearer token is needed.\n")
-                .into_response()
+            let (door, token) = (door.clone(), offered.to_owned());
+            let checked = tokio::task::spawn_blocking(move || door.service_of_subject(&token)).await;
+            checked.unwrap_or_else(|error| Err(error.into()))
         }
+    };
+    match found {
+        Ok(Ok(service)) => service.handle(request).await.into_response(),
+        Ok(Err(rejection)) => door.challenge(&rejection),
+        Err(error) => {
+            door.shared.log.error(&format!("{error:#}"));
+            StatusCode::INTERNAL_SERVER_ERROR.into_response()
+        }
+    }
+}
+
+impl Door {
+    /// The outer error is a failure of ours.
+    fn service_of_subject(&self, token: &str) -> Result<Result<Service, Rejection>> {
+        let Some(issuer) = &self.issuer else { return Ok(Err(Rejection::InvalidToken)) };
+        let name = match issuer.subject_of(token) {
+            Ok(name) => name,
+            Err(rejection) => return Ok(Err(rejection)),
+        };
+        let mut subjects = self.subjects.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut subject = match subjects.remove(&name) {
+            Some(known) => known,
+            None => {
+                let token = CallerToken::default();
+                let caller = self.offer.subject_caller(&issuer.url, &name, &token)?;
+                Subject {
+                    service: service(&self.shared, caller, &self.config),
+                    token,
+                    last_seen: Instant::now(),
+                }
+            }
+        };
+        if subjects.len() >= MOST_SUBJECTS {
+            let oldest = subjects.values().map(|subject| subject.last_seen).min();
+            subjects.retain(|_, subject| Some(subject.last_seen) != oldest);
+        }
+        subject.token.set(token);
+        subject.last_seen = Instant::now();
+        Ok(Ok(subjects.entry(name).or_insert(subject).service.clone()))
+    }
+
+    fn challenge(&self, rejection: &Rejection) -> Response {
+        let challenge = self.issuer.as_ref().map_or("Bearer".into(), |issuer| issuer.challenge(rejection));
+        let (status, text) = match rejection {
+            Rejection::MissingScope => (StatusCode::FORBIDDEN, "The token lacks a scope.\n"),
+            _ => (StatusCode::UNAUTHORIZED, "A caller's bearer token is needed.\n"),
+        };
+        (status, [(WWW_AUTHENTICATE, challenge)], text).into_response()
     }
 }

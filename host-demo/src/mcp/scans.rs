@@ -1,6 +1,7 @@
 //! Runs the scans that have outlasted their calls, as jobs, for as long as the server lives.
 
-use super::server::Shared;
+use super::server::{Caller, Shared};
+use crate::http::Client;
 use crate::jobs::{JobStore, Task, Worker};
 use crate::source::Source;
 use anyhow::{Result, ensure};
@@ -39,13 +40,22 @@ impl Scans {
 }
 
 /// Submits the job that the component asks for, unless it is known, and sees that it has a worker.
-pub fn keep_running(shared: &Arc<Shared>, source: &Source, caller: &str, request: &str) -> Result<()> {
+pub fn keep_running(
+    shared: &Arc<Shared>,
+    source: &Source,
+    client: &Arc<Client>,
+    caller: &Caller,
+    request: &str,
+) -> Result<()> {
+    let (subject, caller) = (caller.subject.clone(), caller.name.as_str());
     let Request { job } = serde_json::from_str(request)?;
     let tool = format!("{}_scan", source.about.name);
     let options = json!({"tool": tool, "caller": caller, "job": job, "max_time": MOST_TIME});
     let store = JobStore::open()?;
     store.remove_older_than(KEPT_FOR, true)?;
-    let id = store.submit(&Task::new(source, options, shared.scans.grants.as_deref())?, Some(&job))?;
+    let client = subject.is_some().then(|| client.clone());
+    let task = Task { subject, ..Task::new(source, options, shared.scans.grants.as_deref())? };
+    let id = store.submit(&task, Some(&job))?;
     let known = store.get(&id)?;
     ensure!(known.state != "failed", "job {id} has failed: {}", known.problem.unwrap_or_default());
     let (mut running, entry) = (shared.scans.running(), (caller.to_owned(), id));
@@ -55,7 +65,11 @@ pub fn keep_running(shared: &Arc<Shared>, source: &Source, caller: &str, request
         let shared = shared.clone();
         std::thread::spawn(move || {
             let worker = Worker::new(&shared.engine, &store, &shared.log);
-            if let Err(error) = worker.and_then(|worker| worker.work(Some(&entry.1), true)) {
+            let worked = worker.and_then(|mut worker| {
+                (worker.same_account, worker.client) = (shared.options["same_account"] == true, client);
+                worker.work(Some(&entry.1), true)
+            });
+            if let Err(error) = worked {
                 shared.log.error(&format!("{error:#}"));
             }
             shared.scans.running().remove(&entry);

@@ -2,6 +2,7 @@
 
 use super::scans::{self, Scans};
 use crate::driver::{Canceller, Outlet};
+use crate::http::Client;
 use crate::log::{Log, Pacer, Progress};
 use crate::source::Source;
 use crate::store::Store;
@@ -30,6 +31,8 @@ pub struct Shared {
 
 pub struct Caller {
     pub name: String,
+    /// Their name at the issuer, if that is who vouches for them.
+    pub subject: Option<String>,
     pub toolbox: Arc<Toolbox>,
     /// Held from a load to the store that follows it, so that parallel calls lose no update.
     pub updating: Mutex<()>,
@@ -52,6 +55,7 @@ impl Server {
     ) -> Result<Option<(String, Value)>> {
         let (shared, caller) = (self.shared.clone(), self.caller.clone());
         let source = caller.toolbox.source(&order)?.clone();
+        let client = caller.toolbox.client(&order)?.clone();
         let mut options = shared.options.clone();
         // MCP has no turn of its own. Codex names one.
         let turn =
@@ -72,6 +76,7 @@ impl Server {
             let mut outlet = CallOutlet {
                 shared: &shared,
                 source: &source,
+                client: &client,
                 caller: &caller,
                 held: None,
                 sender,
@@ -163,6 +168,7 @@ impl Drop for CancelOnDrop {
 struct CallOutlet<'a> {
     shared: &'a Arc<Shared>,
     source: &'a Source,
+    client: &'a Arc<Client>,
     caller: &'a Caller,
     held: Option<MutexGuard<'a, ()>>,
     sender: UnboundedSender<Progress>,
@@ -172,7 +178,7 @@ struct CallOutlet<'a> {
 impl Outlet for CallOutlet<'_> {
     fn emit(&mut self, request: &str) -> Result<()> {
         self.release();
-        scans::keep_running(self.shared, self.source, &self.caller.name, request)
+        scans::keep_running(self.shared, self.source, self.client, self.caller, request)
     }
 
     fn load(&mut self, key: &str) -> Result<Option<String>> {

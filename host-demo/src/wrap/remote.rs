@@ -67,7 +67,9 @@ pub fn start(
     let headers = headers
         .map(|(name, value)| (name.clone(), value.as_str().map_or(value.to_string(), Into::into)))
         .collect();
-    let http = Http { client: source.connect(source.grant(None)?)?, headers: Arc::new(headers) };
+    let mut grant = source.grant(None)?;
+    grant.holder.relays = true;
+    let http = Http { client: source.connect(grant)?, headers: Arc::new(headers) };
     // The client lets a request through only if it starts with the origin as the component spells it.
     let rest =
         url.split_once("://").map_or("", |(_, rest)| rest.find(['/', '?']).map_or("", |at| &rest[at..]));

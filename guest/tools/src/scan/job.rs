@@ -70,7 +70,7 @@ pub async fn work(mut scan: Scan<'_>, key: &str, place: &Place) -> Result<String
 async fn carry_on(scan: &mut Scan<'_>, key: &str, place: &Place) -> Result<Option<Reason>, Error> {
     let call = scan.call;
     let (io, mut checkpoint) = (call.io, Checkpoint::new(&call.query, call.options)?);
-    if let Some(output) = checkpoint.load(io, &mut scan.walk).await? {
+    if let Some(output) = checkpoint.load(io, &mut scan.walk, call.options).await? {
         scan.restore(&serde_json::from_str(&output.pending).unwrap_or_default())?;
     } else if place.ledger.is_some() {
         scan.load(place).await?;

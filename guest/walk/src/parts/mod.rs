@@ -135,7 +135,7 @@ impl Parts {
         let step = async move {
             let mut records = Vec::new();
             let mut sink = |record: &Json, novelty| records.push((record.raw().into(), novelty));
-            let stopped = walk.step(&io, limits, &mut sink).await.err();
+            let stopped = walk.step_with_tags(&io, limits, &mut sink).await.err();
             let is_over_cap = walk.query.spec.cap.is_some_and(|cap| walk.largest_total() >= Some(cap));
             let is_abandoned = walk.reads() > 0 && (part == Part::Census || may_split && is_over_cap);
             if is_abandoned {

@@ -1,0 +1,153 @@
+//! One HTTP exchange, as it is given. This file knows no credential.
+
+use super::resolver;
+use crate::credential::failure;
+use anyhow::{Context, Result};
+use lastpage::{Error, Refusal, Request, Response};
+use std::io::Read;
+use std::path::Path;
+use std::sync::LazyLock;
+use std::time::Duration;
+use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
+use ureq::unversioned::transport::DefaultConnector;
+use ureq::{Agent, http};
+
+/// One for each part that a walk may fetch at once.
+const MOST_IDLE_CONNECTIONS: usize = 64;
+const MOST_HEADER_BYTES: usize = 120 << 10;
+
+/// Read once, since a server has a client for each caller and source.
+static SYSTEM_ROOTS: LazyLock<RootCerts> = LazyLock::new(|| {
+    let system = rustls_native_certs::load_native_certs().certs;
+    system.iter().map(|der| Certificate::from_der(der).to_owned()).into()
+});
+
+/// Connections to one origin.
+pub struct Wire {
+    agent: Agent,
+    origin: String,
+}
+
+/// A reply whose body has not been read yet.
+pub struct Opened {
+    pub status: u16,
+    pub(super) headers: Vec<(String, String)>,
+    /// As announced, which may not be true.
+    pub(super) length: Option<u64>,
+    pub body: Box<dyn Read + Send>,
+}
+
+impl Opened {
+    pub fn header(&self, name: &str) -> Option<String> {
+        self.headers.iter().find(|(other, _)| other == name).map(|(_, value)| value.clone())
+    }
+}
+
+impl Wire {
+    pub fn new(origin: &str, ca_file: Option<&Path>, bypass_proxy: bool) -> Result<Self> {
+        let mut config = Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .max_idle_connections(MOST_IDLE_CONNECTIONS)
+            .max_idle_connections_per_host(MOST_IDLE_CONNECTIONS)
+            .max_response_header_size(MOST_HEADER_BYTES)
+            .user_agent(concat!("lastpage/", env!("CARGO_PKG_VERSION")))
+            .accept("application/json, */*;q=0.8");
+        if origin.starts_with("https:") {
+            config = config.tls_config(TlsConfig::builder().root_certs(roots(ca_file)?).build());
+        }
+        if bypass_proxy {
+            config = config.proxy(None);
+        }
+        let agent =
+            Agent::with_parts(config.build(), DefaultConnector::default(), resolver::Remembering::default());
+        Ok(Self { agent, origin: origin.into() })
+    }
+
+    /// For a rare request to another server, such as one for a token.
+    pub fn once(request: Request, ca_file: Option<&Path>) -> Result<Response, Error> {
+        let origin = request.url.split('/').take(3).collect::<Vec<_>>().join("/");
+        // Plain HTTP is allowed only on loopback, and a proxy would take the secret off this machine.
+        let wire = Self::new(&origin, ca_file, origin.starts_with("http:"));
+        wire.map_err(|error| failure("request", format!("{error:#}")))?.send(request)
+    }
+
+    /// Reads at most one byte past the request's limit.
+    pub fn send(&self, request: Request) -> Result<Response, Error> {
+        let most = request.max_body_bytes;
+        let Opened { status, headers, body, length } = self.open(request)?;
+        let mut bytes = Vec::with_capacity(length.unwrap_or(0).min(most) as usize + 1);
+        body.take(most + 1).read_to_end(&mut bytes).map_err(|error| self.failure(error.into()))?;
+        if bytes.len() as u64 > most {
+            return Err(failure("too_large", "the body is too large"));
+        }
+        Ok(Response { status, headers, body: simdutf8::basic::from_utf8(&bytes).ok().map(Into::into) })
+    }
+
+    pub fn open(&self, request: Request) -> Result<Opened, Error> {
+        let (head, body) = self.exchange(request).map_err(|error| self.failure(error))?.into_parts();
+        let text = |value: &http::HeaderValue| String::from_utf8_lossy(value.as_bytes()).into();
+        Ok(Opened {
+            status: head.status.as_u16(),
+            headers: head.headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect(),
+            length: body.content_length(),
+            body: Box::new(body.into_reader()),
+        })
+    }
+
+    fn failure(&self, error: ureq::Error) -> Error {
+        failure(classify(&error), format!("{}: {error}", self.origin))
+    }
+
+    fn exchange(&self, request: Request) -> Result<http::Response<ureq::Body>, ureq::Error> {
+        let mut builder = http::Request::builder().method(request.method.as_str()).uri(&request.url);
+        for (name, value) in &request.headers {
+            builder = builder.header(name, value);
+        }
+        let timeout = Some(Duration::from_millis(request.timeout_ms));
+        // Without a body, such a request would be sent chunked, which some servers do not read.
+        let needs_a_length = matches!(request.method.as_str(), "POST" | "PUT" | "PATCH");
+        match request.body.or_else(|| needs_a_length.then(String::new)) {
+            Some(body) => self
+                .agent
+                .run(self.agent.configure_request(builder.body(body)?).timeout_global(timeout).build()),
+            None => self
+                .agent
+                .run(self.agent.configure_request(builder.body(())?).timeout_global(timeout).build()),
+        }
+    }
+}
+
+fn classify(error: &ureq::Error) -> &'static str {
+    use ureq::Error::*;
+    match error {
+        Timeout(_) => "timeout",
+        // This is how a refused certificate arrives.
+        Io(error)
+            if error.kind() == std::io::ErrorKind::InvalidData
+                && error.to_string().contains("certificate") =>
+        {
+            "tls"
+        }
+        Io(_) | Protocol(_) | HostNotFound | ConnectionFailed | Decompress(..) | BodyStalled => "network",
+        LargeResponseHeader(..) => "too_large",
+        _ => "request",
+    }
+}
+
+/// The system's roots, and the source's own beside them.
+fn roots(ca_file: Option<&Path>) -> Result<RootCerts> {
+    let (Some(path), RootCerts::Specific(system)) = (ca_file, &*SYSTEM_ROOTS) else {
+        return Ok(SYSTEM_ROOTS.clone());
+    };
+    let pem = crate::files::read_text(path, 16 << 20).context("`ca_file`")?;
+    let mut roots = system.to_vec();
+    roots.extend(ureq::tls::parse_pem(pem.as_bytes()).filter_map(|item| match item {
+        Ok(PemItem::Certificate(certificate)) => Some(certificate),
+        _ => None,
+    }));
+    if roots.len() == system.len() {
+        return Err(Refusal::usage(format!("`ca_file`: {} holds no PEM certificate.", path.display())));
+    }
+    Ok(roots.into())
+}
