@@ -80,7 +80,7 @@ test-packages: dist tools
 	$(MAKE) -C plugin test
 	$(MAKE) -C bindings/python test
 	$(MAKE) -C bindings/js test
-	$(VENV)/pytest -q -n 2 tests/hosts/test_same_results.py
+	$(VENV)/pytest -q -n 2 tests/hosts/test_same_results.py tests/hosts/test_credentials.py
 
 # Alone, the command enables fewer features, so wasmtime is built again. That is too slow for `make test`.
 test-install: dist tools

@@ -7,6 +7,8 @@ from support.collections import cursor_pages, instead, source, things
 from support.scripted import Answer
 
 BEARER = {"auth": {"type": "bearer", "env": "TOKEN"}}
+OAUTH2 = {"type": "oauth2", "token_url": "https://id.invalid/token", "client_id": "reports"}
+REFRESHING = {"auth": OAUTH2 | {"refresh_env": "REFRESH"}}
 SIGV4 = {"auth": {"type": "sigv4", "service": "s3"}}
 
 
@@ -24,6 +26,7 @@ SIGV4 = {"auth": {"type": "sigv4", "service": "s3"}}
         ({"recrods": "data"}, {}, "(?s)bad_source: LASTPAGE_SOURCE_THINGS: .*records"),
         ({"ca_file": "ca.pem"}, {}, "bad_config: .*ca_file"),
         ({"auth": {"type": "bearer", "command": ["true"]}}, {}, "bad_config: .*auth.command"),
+        (REFRESHING, {"REFRESH": "a-token"}, "bad_config: .*refresh token"),
         (BEARER, {}, "bad_config: .*TOKEN is missing"),
         (BEARER, {"TOKEN": "two\nlines"}, "bad_config: .*one line"),
         (SIGV4, {}, "bad_config: .*AWS_ACCESS_KEY_ID"),

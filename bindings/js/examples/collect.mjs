@@ -8,7 +8,7 @@ import { parseArgs } from "node:util";
 import { collect, LastpageError } from "lastpage";
 import { collectToFile, readSource } from "lastpage/node";
 
-const USAGE = `usage: collect.mjs collect SOURCE [--report FILE] [--out FILE [--checkpoint FILE]]
+const USAGE = `usage: collect.mjs collect SOURCE [--report FILE] [--out FILE [--checkpoint FILE [--same-account]]]
        [--arg NAME=VALUE]... [--max-pages N] [--max-records N] [--max-time 30s]`;
 
 const misuse = (message) => new LastpageError("usage", message);
@@ -18,6 +18,7 @@ function readCommand() {
   const options = Object.fromEntries(
     names.map((name) => [name, { type: "string", multiple: name === "arg" }]),
   );
+  options["same-account"] = { type: "boolean" };
   const { values: flags, positionals } = parseArgs({ options, allowPositionals: true });
   const [verb, path, ...extra] = positionals;
   if (verb !== "collect" || !path || extra.length > 0 || (flags.checkpoint && !flags.out))
@@ -43,6 +44,7 @@ function walkOptions(flags) {
     maxPages: count("max-pages"),
     maxRecords: count("max-records"),
     maxTime: flags["max-time"],
+    sameAccount: flags["same-account"],
   };
 }
 

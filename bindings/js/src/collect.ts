@@ -22,6 +22,8 @@ export interface CollectOptions {
   checkpoint?: Store;
   /** Seals the checkpoint: a secret of 32 characters or more. Default: `LASTPAGE_KEY`. */
   key?: string;
+  /** Vouches that a changed credential is of the account that made the checkpoint. */
+  sameAccount?: boolean;
   /** Default: warnings go to the console. */
   log?: Log;
 }
@@ -96,12 +98,17 @@ export function startWalk(source: Source, options: CollectOptions): AsyncGenerat
   const run = withEngine((engine) =>
     engine.collect(source.text, source.options({ ...rest, key, checkpoint: !!store })),
   );
-  const client = source.connect(options.caller);
+  const client = source.connect({ caller: options.caller, key, maxTime: options.maxTime });
   return (async function* () {
-    await unlessAborted(client.signer(), signal);
-    const result = parse(yield* drive(run, { fetch: client.fetch, store, log, signal })) as
-      Report | { error: LastpageError };
-    if ("error" in result) throw new LastpageError(result.error.code, result.error.message);
-    return result;
+    try {
+      await unlessAborted(client.check(), signal);
+      const result = parse(
+        yield* drive(run, { fetch: client.fetch, identity: client.identity, store, log, signal }),
+      ) as Report | { error: LastpageError };
+      if ("error" in result) throw new LastpageError(result.error.code, result.error.message);
+      return result;
+    } finally {
+      client.close();
+    }
   })();
 }

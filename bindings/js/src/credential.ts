@@ -1,3 +1,6 @@
+/** @internal */
+export type Environment = Readonly<Record<string, string | undefined>>;
+
 export interface AwsCredentials {
   accessKeyId: string;
   secretAccessKey: string;

@@ -7,9 +7,11 @@ import type { Store } from "./store.js";
 import { sleep } from "./time.js";
 
 const ERRAND = "call/";
+const IDENTITY = "identity/";
 
 export interface Host {
   fetch(request: Request, signal: AbortSignal | undefined): Promise<Event>;
+  identity(patienceMs: number, signal: AbortSignal | undefined): Promise<string | undefined>;
   /** Runs the scan of another source that this JSON describes, and gives its result. */
   errand?: (order: string) => Promise<string>;
   store?: Store;
@@ -44,6 +46,8 @@ export async function* drive(run: Run, host: Host): AsyncGenerator<string, strin
       case "load":
         event = await orFailed(async () => {
           const key = step.val;
+          if (key.startsWith(IDENTITY))
+            return { tag: "loaded", val: await host.identity(Number(key.slice(IDENTITY.length)), signal) };
           const value = errand && key.startsWith(ERRAND) ? errand(key.slice(ERRAND.length)) : store?.get(key);
           return { tag: "loaded", val: (await value) ?? undefined };
         });

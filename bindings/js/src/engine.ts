@@ -6,6 +6,7 @@ import { LastpageError } from "./error.js";
 import { stringify } from "./json.js";
 
 type Engine = Root["engine"];
+export type Gate = ReturnType<Root["gate"]["open"]>;
 export type Run = ReturnType<Engine["collect"]>;
 export type Event = Parameters<Run["advance"]>[0];
 export type Step = ReturnType<Run["advance"]>;
@@ -38,10 +39,27 @@ function coreModule(name: string): WebAssembly.Module {
   return module;
 }
 
+// jco tries `promising` on each export, and drops the result. Where the runtime lacks it, V8 parses all of
+// the bindings again to word each error, which costs ten times what the rest of an instance does.
+const withPromising = Object.create(WebAssembly, {
+  promising: { value: (call: unknown) => call },
+}) as typeof WebAssembly;
+const settings = "promising" in WebAssembly ? {} : { shim: { globals: { WebAssembly: withPromising } } };
+
+function newInstance(): Root {
+  return instantiate(coreModule, imports, undefined, settings);
+}
+
 /** Uses a new instance, because a trap ends one. */
 export function withEngine<T>(operation: (engine: Engine) => T): T {
-  const { engine } = instantiate(coreModule, imports);
+  const { engine } = newInstance();
   return translated(() => operation(engine));
+}
+
+/** In an instance of its own, so that the engine's memory never holds a secret. */
+export function openGate(settings: object): Gate {
+  const { gate } = newInstance();
+  return translated(() => gate.open(stringify(settings)));
 }
 
 export function translated<T>(call: () => T): T {

@@ -1,12 +1,15 @@
-import type { Credential } from "./credential.js";
+import type { Credential, Environment } from "./credential.js";
 import type { Host } from "./driver.js";
 import { toOptions, withEngine } from "./engine.js";
 import { LastpageError } from "./error.js";
-import { findSigner, type Auth, type Environment } from "./http/auth.js";
 import { Client } from "./http/client.js";
+import { Keeper } from "./http/gate.js";
+import type { System } from "./http/needs.js";
+import { cacheIn, memoryCache, type TokenCache } from "./http/token-cache.js";
 import { stringify } from "./json.js";
 import { functionFetch, functionKeys, type PageFunction } from "./page-function.js";
 import type { ToolDefinition } from "./results.js";
+import type { Store } from "./store.js";
 
 export interface SourceOptions {
   /** For a source that has no `name` key. */
@@ -17,6 +20,10 @@ export interface SourceOptions {
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
   /** Where credentials, the rollout switches and `LASTPAGE_KEY` are looked up. Default: `process.env`. */
   env?: object;
+  /** Keeps OAuth2 tokens, sealed under `LASTPAGE_KEY`. Default: memory, or for `readSource`, the command's files. */
+  tokenStore?: Store;
+  /** @internal */
+  system?: System;
   /** @internal The text of the `shared.auth` beside its file. */
   sharedAuth?: string | undefined;
 }
@@ -25,7 +32,7 @@ export interface SourceOptions {
 export interface Description {
   name: string;
   origin: string;
-  auth: Auth | null;
+  auth: { command: string[] | null } | null;
   ca_file: string | null;
   tools: ToolDefinition[];
   listing: unknown;
@@ -85,22 +92,42 @@ export class Source {
   options(more: object): string {
     const ownSwitch = `LASTPAGE_ROLLOUT_${this.name.toUpperCase().replaceAll("-", "_")}`;
     const rollout = this.env[ownSwitch] || this.env.LASTPAGE_ROLLOUT || undefined;
-    return toOptions({ ...more, name: this.#options.name, rollout });
+    return toOptions({ ...more, name: this.#options.name, rollout, identifies: true });
+  }
+
+  /** @internal What answers a tool call's requests. A wrapped tool does that without the client. */
+  fetcher(_call: CallState, client: Client): Host["fetch"] {
+    return client.fetch;
   }
 
   /** @internal */
-  fetcher({ caller }: CallState): Host["fetch"] {
-    return this.connect(caller).fetch;
+  connect({ caller, key, maxTime }: { caller?: string; key?: string; maxTime?: string }): Client {
+    const { credential, system, fetch = globalThis.fetch } = this.#options;
+    const { origin, auth } = this.about;
+    if (this.#fetchPage)
+      return new Client({ origin, fetch: functionFetch(this.#fetchPage, caller), keeper: undefined });
+    if (!auth && credential === undefined) return new Client({ origin, fetch, keeper: undefined });
+    const isFunction = typeof credential === "function";
+    const kind = credential === undefined ? "" : isFunction ? "function" : "secret";
+    const given = kind ? async () => (isFunction ? credential({ caller }) : credential) : undefined;
+    const settings = {
+      origin,
+      auth,
+      key,
+      max_time: maxTime,
+      given: kind,
+      ...(auth?.command && system?.describe()),
+    };
+    const natives = { env: this.env, fetch, cache: this.#cache(), system, given };
+    return new Client({ origin, fetch, keeper: new Keeper(settings, natives) });
   }
 
-  /** @internal */
-  connect(caller: string | undefined): Client {
-    const { credential, fetch = globalThis.fetch } = this.#options;
-    return new Client({
-      origin: this.about.origin,
-      fetch: this.#fetchPage ? functionFetch(this.#fetchPage, caller) : fetch,
-      findSigner: () => findSigner(this.#fetchPage ? null : this.about.auth, credential, this.env, caller),
-      renewable: typeof credential === "function",
-    });
+  #cache(): TokenCache {
+    const { tokenStore, system } = this.#options;
+    if (!tokenStore) return system?.cache ?? memoryCache;
+    const key = this.env.LASTPAGE_KEY ?? "";
+    if (key.length < 32)
+      throw new LastpageError("bad_options", "`tokenStore` needs a LASTPAGE_KEY of 32 characters or more.");
+    return cacheIn(tokenStore, () => key);
   }
 }

@@ -18,6 +18,8 @@ export interface ToolsOptions {
   sealedCursors?: boolean;
   /** A secret of 32 characters or more, needed with `store` or `sealedCursors`. Default: `LASTPAGE_KEY`. */
   key?: string;
+  /** Vouches that cursors given out under another credential are this account's. */
+  sameAccount?: boolean;
   /** Default: 5. */
   pagesPerTurn?: number;
   /** After this long, a call answers with a cursor that carries it on. Default: `"35s"`. */
@@ -93,13 +95,15 @@ export class Tools {
     const carryOut = async (order: Order): Promise<string> => {
       const source = this.#sources[order.source]!;
       const run = this.#start(source, { arguments: args ?? {}, caller, turn, key }, order.options);
-      const send = source.fetcher(call);
+      const client = source.connect({ caller, key, maxTime: this.#options.maxTime });
+      const send = source.fetcher(call, client);
       const fetch: Host["fetch"] = (request, cancel) => {
         leaveQueue();
         return send(request, cancel);
       };
       const errand = (other: string) => carryOut(parse(other) as Order);
-      return (await drive(run, { fetch, errand, store, log, signal }).next()).value;
+      const steps = drive(run, { fetch, identity: client.identity, errand, store, log, signal });
+      return (await steps.next().finally(() => client.close())).value;
     };
     const result = parse(await carryOut(route).finally(leaveQueue)) as object;
     signal?.throwIfAborted();

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { collect, Source, Tools } from "lastpage";
-import { onePage, quiet, serve, tickets } from "./support/api.mjs";
+import { KEY, onePage, quiet, range, serve, tickets } from "./support/api.mjs";
 import { ROOT, run } from "./support/system.mjs";
 
 const SECRET = "s3cr3t/t0ken+$&=";
@@ -131,4 +131,47 @@ test("SigV4 signatures are botocore's", async (t) => {
     api.requests.map(({ headers }) => headers.authorization.slice(-64)),
     stdout.trim().split("\n"),
   );
+});
+
+test("a refresh token needs a store, which keeps its successors sealed", async (t) => {
+  const issuer = await serve(t, () => {
+    const number = issuer.requests.length;
+    return {
+      access_token: `access-token-${number}`,
+      refresh_token: `refresh-token-${number}`,
+      expires_in: 0,
+    };
+  });
+  const auth = { type: "oauth2", token_url: issuer.origin, client_id: "desktop", refresh_env: "REFRESH" };
+  const keys = onePage(await serve(t, () => [{ id: 1 }]), { auth });
+  const options = { env: { REFRESH: "refresh-token-0", LASTPAGE_KEY: KEY } };
+  await assert.rejects(collect(new Source(keys, options)).all(), {
+    code: "credential",
+    message: /tokenStore/,
+  });
+  const tokenStore = new Map();
+  for (let run = 0; run < 2; run++)
+    assert.ok((await logged(new Source(keys, { ...options, tokenStore }))).report.complete);
+  const spent = issuer.requests.map(({ body }) => new URLSearchParams(body).get("refresh_token"));
+  assert.deepEqual(
+    spent,
+    range(0, 3).map((number) => `refresh-token-${number}`),
+  );
+  assert.doesNotMatch([...tokenStore.values()].join(), /refresh-token/);
+});
+
+test("parallel calls share one OAuth2 token", async (t) => {
+  const issuer = await serve(t, () => ({ access_token: "an-access-token" }));
+  const auth = { type: "oauth2", token_url: issuer.origin, client_id: "reports", env: "TOKEN" };
+  const tools = new Tools(new Source({ ...(await tickets(t)).keys, auth }, { env }));
+  const results = await Promise.all(
+    ["ann", "bob", "eve"].map((caller) => tools.call("tickets_scan", {}, { caller })),
+  );
+  assert.deepEqual([results.map(({ matches }) => matches), issuer.requests.length], [[25, 25, 25], 1]);
+});
+
+test("a credential function that hangs does not hold a call past its time", async (t) => {
+  const source = new Source((await tickets(t)).keys, { credential: () => new Promise(() => {}) });
+  const result = await new Tools(source, { ...quiet, callTime: "50ms" }).call("tickets");
+  assert.notEqual(result.coverage?.complete, true);
 });

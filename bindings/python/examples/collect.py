@@ -23,6 +23,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--out", type=Path, help="write the records here instead of to stdout")
     parser.add_argument("--report", type=Path, help="write the report here, as JSON")
     parser.add_argument("--checkpoint", type=Path, help="save progress here, and go on from it")
+    parser.add_argument("--same-account", action="store_true", help="vouch for a new credential")
     parser.add_argument("--arg", action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--max-pages", type=int)
     parser.add_argument("--max-records", type=int)
@@ -50,6 +51,7 @@ def collect(flags: argparse.Namespace) -> lastpage.Report:
         max_time=flags.max_time,
         out=flags.out,
         checkpoint=flags.checkpoint,
+        same_account=flags.same_account,
     )
     if flags.report:
         # A run that dies must leave no earlier verdict behind.

@@ -13,6 +13,7 @@ import pytest
 
 from helpers import WAYS, source, walk_by
 from lastpage import LastpageError, Tools, collect
+from lastpage.aws import SigV4
 from support.collections import cursor_pages, things
 from support.scripted import Answer
 
@@ -166,3 +167,52 @@ def test_sigv4(serve, monkeypatch, way, service, keys):
     sent, expected = signature(api.asked[0])
     assert sent == expected
     assert f"/eu-west-1/{service}/" in api.asked[0].headers["authorization"]
+
+
+def test_sigv4_is_an_auth_for_any_client(serve):
+    api = serve(lambda _: {})
+    with httpx.Client(verify=False, auth=SigV4("dynamodb", region="eu-west-1")) as client:
+        client.post(f"{api.url}/?b=1&a=x y", content=b"\xff is not text")
+    sent, expected = signature(api.asked[0])
+    assert sent == expected
+
+
+@pytest.mark.parametrize(
+    "credential",
+    [
+        lambda token: {"auth": lambda caller: token},
+        lambda token: {"auth": httpx.BasicAuth(token, "the-same-password")},
+        lambda token: {"client": httpx.Client(verify=False, headers={"Authorization": token})},
+    ],
+    ids=["function", "Basic", "client header"],
+)
+def test_a_cursor_is_bound_to_the_users_own_credential(serve, credential):
+    def tenants(asked):
+        tenant = hashlib.sha256(asked.headers["authorization"].encode()).hexdigest()
+        return cursor_pages([{"id": number, "of": tenant} for number in range(40)])(asked)
+
+    things = source(serve(tenants))
+
+    def call(token, arguments, **options):
+        tools = Tools(things, sealed_cursors=True, **credential(token), **options)
+        return tools.call("things", arguments)
+
+    onward = {"cursor": call("acme-token-1", {})["next_cursor"]}
+    assert call("beta-token-1", onward)["error"]["code"] == "cursor_mismatch"
+    assert call("acme-token-1", onward)["items"][0]["id"] == 15
+    assert "items" in call("beta-token-1", onward, same_account=True)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_with_no_folder_to_write_to_only_a_refresh_token_is_refused(
+    serve, monkeypatch, tmp_path, way
+):
+    (tmp_path / "home").write_text("a file is in the way")
+    monkeypatch.setenv("REFRESH", "a-refresh-token")
+    tokens = serve(lambda asked: {"access_token": f"access-token-{asked.number}"})
+    api = serve(cursor_pages(things(25)))
+    auth = {"type": "oauth2", "token_url": tokens.url, "client_id": "reports", "env": "TOKEN"}
+    assert all(walk_by(way, source(api, auth=auth))[1].complete for _ in range(2))
+    with pytest.raises(LastpageError, match="LASTPAGE_HOME"):
+        walk_by(way, source(api, auth=auth | {"refresh_env": "REFRESH"}))
+    assert len(tokens.asked) == 1

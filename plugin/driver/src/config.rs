@@ -7,9 +7,9 @@ use alloc::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value};
 
 /// The engine's options that the operator may set. The plugin sets or has no use for the others.
-const OPEN_OPTIONS: [&str; 10] = [
+const OPEN_OPTIONS: [&str; 11] = [
     "caller", "turn", "pages_per_turn", "call_time", "max_pages", "max_records", "max_time", "text_values",
-    "compact", "plain_schemas",
+    "compact", "plain_schemas", "same_account",
 ];
 
 pub struct Environment(BTreeMap<String, String>);
@@ -88,7 +88,7 @@ impl Config {
     }
 
     /// Completes the options of the engine's `call-tool`.
-    pub fn call_options(&self, source: &Source, mut options: Value) -> Result<String, Error> {
+    pub fn call_options(&self, source: &Source, mut options: Value) -> Result<Value, Error> {
         // The key cannot be made up here: a cursor must open in the next instance too.
         let key = self.environment.get("LASTPAGE_KEY").filter(|key| key.len() >= 32);
         let key = key.ok_or_else(|| bad_config("Set LASTPAGE_KEY to a secret of at least 32 characters."))?;
@@ -99,7 +99,8 @@ impl Config {
         options["rollout"] = rollout.into();
         options["key"] = key.into();
         options["sealed_cursors"] = true.into();
-        Ok(options.to_string())
+        options["identifies"] = true.into();
+        Ok(options)
     }
 }
 

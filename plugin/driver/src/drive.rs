@@ -29,6 +29,7 @@ pub fn drive(
             Step::Load(ref key) if let Some(order) = key.strip_prefix("call/") => {
                 Event::Loaded(Some(errand(order)?))
             }
+            Step::Load(ref key) if key.starts_with("identity/") => Event::Loaded(client.identity()),
             // A tool call with sealed cursors asks for none of these.
             Step::Emit(_) | Step::Load(_) | Step::Store(_) => {
                 Event::Failed(failure("unsupported", "the plugin has no storage"))
@@ -38,7 +39,7 @@ pub fn drive(
 }
 
 fn fetch(request: Request, client: &Client, log: &Log) -> Event {
-    let summary = format!("{} {}", request.method, request.url);
+    let summary = format!("{} {}", request.method, client.shown(&request.url));
     let outcome = client.fetch(request);
     let told = outcome.as_ref().map_or_else(|error| error.code.clone(), |reply| reply.status.to_string());
     log.write("debug", &format!("{summary}: {told}"));

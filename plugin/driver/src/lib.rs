@@ -1,6 +1,6 @@
 //! A host for the engine that is itself a component. Composed with lastpage.wasm, it is the plugin.
 //!
-//! The two keep separate memories, so a credential stays out of the engine here as in any host.
+//! It has two instances of that, one for the engine and one for the gate. So a credential stays out of the engine here as in any host.
 
 #![no_std]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
@@ -16,7 +16,7 @@ mod log;
 
 use config::{Config, Source};
 use exports::lastpage::plugin::tools::{Error, Guest};
-use lastpage::paging::engine;
+use lastpage::paging::{engine, gate};
 use prelude::*;
 use serde_json::{Value, json};
 
@@ -26,6 +26,7 @@ wit_bindgen::generate!({
         package lastpage:driver;
         world driver {
             import lastpage:paging/engine@0.1.0;
+            import lastpage:paging/gate@0.1.0;
             export lastpage:plugin/tools@0.1.0;
         }
     ",
@@ -101,9 +102,9 @@ impl Toolbox {
             own[name] = value.clone();
         }
         let own = self.config.call_options(source, own)?;
-        let client = http::Client::new(&source.about, &self.config.environment)
+        let client = http::Client::new(&source.about, &own, &self.config.environment)
             .map_err(|message| source.fault("bad_config", &message))?;
-        let run = engine::call_tool(&source.text, &own)
+        let run = engine::call_tool(&source.text, &own.to_string())
             .map_err(|error| source.fault(&error.code, &error.message))?;
         let errand = |other: &str| self.run(&serde_json::from_str(other).unwrap_or_default(), options);
         drive::drive(&run, &client, &self.config.log, &errand)

@@ -3,37 +3,46 @@
 import type { Event, Reply, Request } from "../engine.js";
 import { explain, LastpageError } from "../error.js";
 import { after, unlessAborted } from "../time.js";
-import type { Signer } from "./auth.js";
 import { exchange, type Fetch } from "./exchange.js";
-
-const FRESH_FOR_MS = 120_000;
+import type { Keeper } from "./gate.js";
 
 export interface Connection {
   origin: string;
   fetch: Fetch;
-  findSigner(): Promise<Signer>;
-  /** Whether asking again may give another credential. */
-  renewable: boolean;
+  /** Undefined if requests carry no secret. */
+  keeper: Keeper | undefined;
 }
 
 export class Client {
   #connection: Connection;
-  #cached: { signer: Signer; sinceMs: number } | undefined;
 
   constructor(connection: Connection) {
     this.#connection = connection;
   }
 
-  async signer(): Promise<Signer> {
-    try {
-      if (!this.#cached || Date.now() - this.#cached.sinceMs > FRESH_FOR_MS) {
-        this.#cached = { signer: await this.#connection.findSigner(), sinceMs: Date.now() };
-      }
-      return this.#cached.signer;
-    } catch (cause) {
-      throw new LastpageError("credential", explain(cause), { cause });
-    }
+  /** Fails now if there is no credential to be had. */
+  async check(): Promise<void> {
+    await this.#connection.keeper?.renew().catch((error: LastpageError) => {
+      throw new LastpageError("credential", error.message, { cause: error.cause });
+    });
   }
+
+  /** Ends a token command that is still running, which would keep the process alive. */
+  close(): void {
+    this.#connection.keeper?.close();
+  }
+
+  /** Whose credential it is. If that cannot be found out in time, the first request says why. */
+  readonly identity = async (patienceMs: number, cancel: AbortSignal | undefined) => {
+    const { keeper } = this.#connection;
+    if (!keeper) return undefined;
+    let stopTimer = () => {};
+    const late = new Promise<undefined>(
+      (resolve) => (stopTimer = after(patienceMs, () => resolve(undefined))),
+    );
+    const found = keeper.identity().catch(() => undefined);
+    return unlessAborted(Promise.race([found, late]), cancel).finally(stopTimer);
+  };
 
   readonly fetch = async (request: Request, cancel: AbortSignal | undefined): Promise<Event> => {
     if (cancel?.aborted) return { tag: "cancel" };
@@ -54,37 +63,13 @@ export class Client {
   };
 
   async #send(request: Request, signal: AbortSignal): Promise<Reply> {
-    const { origin, renewable } = this.#connection;
+    const { origin, fetch, keeper } = this.#connection;
     // The component keeps to the origin too, but a credential should not depend on that.
     if (!request.url.startsWith(`${origin}/`))
       throw new LastpageError("not_granted", `only ${origin} may be reached`);
-    const reply = await this.#sendSigned(request, signal);
-    if (reply.status !== 401 || !renewable) return reply;
-    this.#cached = undefined;
-    return this.#sendSigned(request, signal);
+    const send = (signed: Request) => exchange(fetch, signed, signal);
+    return keeper ? keeper.send(request, send) : send(request);
   }
-
-  async #sendSigned(request: Request, signal: AbortSignal): Promise<Reply> {
-    const { redactor, sign } = await this.signer();
-    try {
-      const signed = await sign(redactor.restore(request));
-      signal.throwIfAborted();
-      const { status, headers, body } = await exchange(this.#connection.fetch, signed, signal);
-      return {
-        status,
-        headers: headers.map(([name, value]) => [name, redactor.hide(value, false)]),
-        body: body && redactor.hide(body, status >= 300),
-      };
-    } catch (error) {
-      throw new LastpageError(classify(error), redactor.hide(explain(error), true));
-    }
-  }
-}
-
-/** fetch tells failures apart only in words, so all but a refused certificate count as worth a retry. */
-function classify(error: unknown): string {
-  if (error instanceof LastpageError) return error.code;
-  return /certificate/i.test(explain(error)) ? "tls" : "network";
 }
 
 function failed(code: string, message: string): Event {

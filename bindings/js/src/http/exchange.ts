@@ -1,12 +1,25 @@
 // One HTTP exchange over standard fetch.
 
 import type { Reply, Request } from "../engine.js";
-import { LastpageError } from "../error.js";
+import { explain, LastpageError } from "../error.js";
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
-/** A `LastpageError` from here has the code that the component is to get. */
-export async function exchange(fetch: Fetch, request: Request, signal: AbortSignal): Promise<Reply> {
+/** It fails only with a `LastpageError`, which has the code that the component is to get. */
+export function exchange(fetch: Fetch, request: Request, signal: AbortSignal): Promise<Reply> {
+  return send(fetch, request, signal).catch((error: unknown) => {
+    throw new LastpageError(classify(error), explain(error));
+  });
+}
+
+/** fetch tells failures apart only in words, so all but a refused certificate count as worth a retry. */
+function classify(error: unknown): string {
+  if (error instanceof LastpageError) return error.code;
+  return /certificate/i.test(explain(error)) ? "tls" : "network";
+}
+
+async function send(fetch: Fetch, request: Request, signal: AbortSignal): Promise<Reply> {
+  signal.throwIfAborted();
   const { url, method, body } = request;
   // A cached page would make a second reading agree with the first, whatever had changed.
   const response = await fetch(url, {

@@ -4,12 +4,16 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
-import type { Environment } from "../http/auth.js";
+import type { Environment } from "../credential.js";
 import { readText, unusable } from "./files.js";
+
+export function homeFolder(env: Environment): string {
+  return env.LASTPAGE_HOME || join(dataFolder(env), "lastpage");
+}
 
 export function homeKey(env: Environment): string {
   if (env.LASTPAGE_KEY) return env.LASTPAGE_KEY;
-  const folder = env.LASTPAGE_HOME || join(dataFolder(env), "lastpage");
+  const folder = homeFolder(env);
   const path = join(folder, "key");
   if (!existsSync(path)) {
     const draft = join(folder, `.${randomUUID()}`);

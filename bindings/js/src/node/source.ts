@@ -1,13 +1,14 @@
-import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { parse, resolve } from "node:path";
-import { promisify } from "node:util";
+import type { Environment } from "../credential.js";
 import { LastpageError } from "../error.js";
 import { describe, Source, type SourceOptions } from "../source.js";
 import { readText, unusable } from "./files.js";
+import { describeProcess, runCommand } from "./token-command.js";
+import { tokenFiles } from "./token-files.js";
 import { trustingFetch } from "./trusting-fetch.js";
 
-/** Reads a source file as the command does: named after its stem, with `auth.command` and `ca_file` honoured. */
+/** Reads a source file as the command does: named after its stem, with its token cache, `auth.command` and `ca_file`. */
 export function readSource(path: string, options: SourceOptions = {}): Source {
   const text = readText(path);
   const { dir, name: stem } = parse(path);
@@ -15,32 +16,17 @@ export function readSource(path: string, options: SourceOptions = {}): Source {
   try {
     const shared = resolve(dir, "shared.auth");
     const sharedAuth = existsSync(shared) ? readText(shared) : undefined;
-    const { auth, ca_file } = describe(text, { name, shared_auth: sharedAuth });
-    const command = auth?.env ? undefined : auth?.command;
+    const { ca_file } = describe(text, { name, shared_auth: sharedAuth });
+    const cache = tokenFiles((options.env ?? process.env) as Environment);
     return new Source(text, {
       ...options,
       name,
       sharedAuth,
-      credential: options.credential ?? (command ? () => tokenFrom(command) : undefined),
+      system: { cache, run: runCommand, describe: describeProcess },
       fetch: options.fetch ?? (ca_file ? trustingFetch(certificates(resolve(dir, ca_file))) : undefined),
     });
   } catch (error) {
     throw error instanceof LastpageError ? new LastpageError(error.code, `${path}: ${error.message}`) : error;
-  }
-}
-
-const COMMAND_MS = 60_000;
-
-async function tokenFrom([program = "", ...args]: string[]): Promise<string> {
-  const running = promisify(execFile)(program, args, { timeout: COMMAND_MS, killSignal: "SIGKILL" });
-  running.child.stdin?.end();
-  running.child.stderr?.pipe(process.stderr);
-  try {
-    return (await running).stdout;
-  } catch (error) {
-    const { code, killed } = error as { code?: string | number; killed?: boolean };
-    // eslint-disable-next-line preserve-caught-error -- it holds the command's output, which may be a token
-    throw new Error(`the token command \`${program}\` ${killed ? "took too long" : `failed (${code})`}`);
   }
 }
 

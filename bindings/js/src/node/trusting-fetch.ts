@@ -14,7 +14,10 @@ export function trustingFetch(pem: string): Fetch {
     secureContext: createSecureContext({ ca: [...rootCertificates, pem] }),
     keepAlive: true,
   });
-  return async (url, { method, headers, body, signal }) => {
+  return async (url, asked) => {
+    // An authorization server on loopback needs no TLS.
+    if (url.startsWith("http:")) return fetch(url, asked);
+    const { method, headers, body, signal } = asked;
     const sent = { "accept-encoding": "gzip", ...Object.fromEntries(new Headers(headers)) };
     const reply = await new Promise<IncomingMessage>((resolve, reject) => {
       request(url, { agent, method, headers: sent, signal: signal ?? undefined }, resolve)

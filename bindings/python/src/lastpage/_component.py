@@ -16,7 +16,8 @@ from wasmtime.component import Component, ExportIndex, Func, Linker, Record, Var
 from ._errors import LastpageError
 from ._reflection import remember_type
 
-INTERFACE = "lastpage:paging/engine@0.1.0"
+ENGINE = "lastpage:paging/engine@0.1.0"
+GATE = "lastpage:paging/gate@0.1.0"
 
 Event = Variant
 PROCEED = Event("proceed")
@@ -57,18 +58,19 @@ def _compiled() -> tuple[wasmtime.Engine, Linker, Component]:
 
 
 @cache
-def _export(name: str) -> ExportIndex:
+def _export(interface: str, name: str) -> ExportIndex:
     *_, component = _compiled()
-    index = component.get_export_index(name, component.get_export_index(INTERFACE))
+    index = component.get_export_index(name, component.get_export_index(interface))
     if index is None:
-        raise LastpageError("internal", f"The component does not export `{name}` of {INTERFACE}.")
+        raise LastpageError("internal", f"The component does not export `{name}` of {interface}.")
     return index
 
 
 class Instance:
     """Serves one operation, because a trap ends the instance."""
 
-    def __init__(self) -> None:
+    def __init__(self, interface: str = ENGINE) -> None:
+        self._interface = interface
         with _lock:
             engine, linker, component = _compiled()
             self._store = wasmtime.Store(engine)
@@ -80,17 +82,23 @@ class Instance:
     def call(self, name: str, *arguments: object) -> Any:
         with _lock:
             if not (function := self._functions.get(name)):
-                function = self._instance.get_func(self._store, _export(name))
+                function = self._instance.get_func(self._store, _export(self._interface, name))
                 assert function, "every export of the interface that we call is a function"
                 self._functions[name] = remember_type(function, self._store)
             try:
                 result = function(self._store, *arguments)
             except wasmtime.WasmtimeError as error:
                 raise LastpageError("internal", f"The component failed: {error}") from error
-        # A `result` comes back without its tag, and only its error is a record.
-        if isinstance(result, Record):
+        # A `result` comes back without its tag, unless both of its cases are records.
+        if isinstance(result, Variant) and result.tag in ("ok", "err"):
+            result = result.payload
+        if isinstance(result, Record) and hasattr(result, "code"):
             raise LastpageError(**vars(result))
         return result
+
+    def drop(self, handle: Any) -> None:
+        with _lock:
+            handle.drop(self._store)
 
     def close(self) -> None:
         self._store.close()

@@ -51,6 +51,12 @@ class Driver:
                     raise
                 except LastpageError as error:
                     self._event = failed("outlet", str(error))
+            elif step == "load" and payload.startswith("identity/"):
+                self._event = failed("outlet", "the run was interrupted")
+                seconds = int(payload.removeprefix("identity/")) / 1000
+                self._event = Event(
+                    "loaded", await self._fetcher.identity(seconds, mode, self.stop)
+                )
             elif step in ("load", "store"):
                 self._event = failed("outlet", "the run was interrupted")
                 self._event = await self._use_store(step, payload, mode)

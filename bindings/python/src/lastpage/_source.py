@@ -83,7 +83,8 @@ class Source:
         return f"<lastpage.Source {self.name} at {self.origin}>"
 
     def _options(self, **more: Any) -> str:
-        return encode_options({"name": self._default_name, "rollout": self._rollout(), **more})
+        own = {"name": self._default_name, "rollout": self._rollout(), "identifies": True}
+        return encode_options(own | more)
 
     def _rollout(self) -> str | None:
         """Read for each operation, so that the switch also reaches sources already loaded."""

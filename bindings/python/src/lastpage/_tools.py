@@ -57,6 +57,7 @@ class Tools:
         store: Keeps cursors and the pages behind them. By default, a `SqliteStore()`.
         sealed_cursors: Needs no store, as each cursor carries its own place.
         key: Seals cursors. By default `LASTPAGE_KEY`, or the key in `LASTPAGE_HOME`.
+        same_account: Vouches that cursors given out under another credential are this account's.
         pages_per_turn: How many pages a model may take in one turn.
         call_time: After this long a call answers with a cursor. Seconds, or text like "20s".
         max_pages, max_records, max_time, auth, client, fetch: As for `collect`.
@@ -71,6 +72,7 @@ class Tools:
         store: Store | None = None,
         sealed_cursors: bool = False,
         key: str | None = None,
+        same_account: bool = False,
         pages_per_turn: int | None = None,
         call_time: float | str | None = None,
         max_pages: int | None = None,
@@ -91,8 +93,10 @@ class Tools:
             raise LastpageError("bad_options", message)
         if sources and store is None and not sealed_cursors:
             store = SqliteStore()
+        key = _home.key() if sources and key is None else key
         options = {
-            "key": _home.key() if sources and key is None else key,
+            "key": key,
+            "same_account": same_account,
             "sealed_cursors": sealed_cursors,
             "pages_per_turn": pages_per_turn,
             "call_time": call_time,
@@ -105,7 +109,8 @@ class Tools:
             if isinstance(each, Tools):
                 self._members += each._members
             else:
-                self._members.append(Member(each, Route(each, auth, client, fetch), store, options))
+                route = Route(each, auth, client, fetch, key=key, max_time=max_time)
+                self._members.append(Member(each, route, store, options))
                 # Bad options fail here, and not in the middle of a conversation.
                 self._members[-1].start().close()
         self._form = {"compact": compact, "plain_schemas": plain_schemas}
@@ -161,27 +166,27 @@ class Tools:
         # Every run of one call has the same key, with which they seal what they hand each other.
         key = self._members[order["source"]].options["key"]
         call = {"arguments": parsed, "caller": caller, "turn": turn, "key": key}
-        gate, errors = Gate(caller, turn), list[Exception]()
+        turnstile, errors = Turnstile(caller, turn), list[Exception]()
         before = raised.set(errors)
         try:
-            await gate.enter(mode)
-            result = ToolResult(await self._run(order, call, gate, mode))
+            await turnstile.enter(mode)
+            result = ToolResult(await self._run(order, call, turnstile, mode))
         finally:
-            gate.leave()
+            turnstile.leave()
             raised.reset(before)
         if "thrown" in result:
             raise errors[-1]
         return result
 
     async def _run(
-        self, order: Mapping[str, Any], call: dict[str, Any], gate: "Gate", mode: Mode
+        self, order: Mapping[str, Any], call: dict[str, Any], turnstile: "Turnstile", mode: Mode
     ) -> str:
         """Runs what the component has ordered, under the credential of the source that it names."""
         member = self._members[order["source"]]
         run = member.start(**call | order["options"])
         driver = Driver(run, Fetcher(member.route, call["caller"]), member.store)
-        driver.before_fetch = gate.leave
-        driver.errand = lambda other: self._run(json.loads(other), call, gate, mode)
+        driver.before_fetch = turnstile.leave
+        driver.errand = lambda other: self._run(json.loads(other), call, turnstile, mode)
         try:
             await driver.drive(mode)
         finally:
@@ -203,7 +208,7 @@ def parse_arguments(arguments: Arguments) -> dict[str, Any] | None:
     return parsed
 
 
-class Gate:
+class Turnstile:
     """Lets the calls of one turn through one at a time, each as far as its first request.
 
     A call reads and then writes the turn's count, so parallel calls would otherwise count as one.
@@ -211,7 +216,7 @@ class Gate:
 
     # A stuck store, or a blocking call on the loop of the task inside, must not hang the rest.
     PATIENCE = 10.0
-    _inside: ClassVar[dict[tuple[str, str | None], "Gate"]] = {}
+    _inside: ClassVar[dict[tuple[str, str | None], "Turnstile"]] = {}
 
     def __init__(self, caller: str, turn: str | None) -> None:
         self._turn = (caller, turn)

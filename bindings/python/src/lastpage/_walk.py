@@ -36,6 +36,7 @@ def collect(
     out: str | os.PathLike[str] | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     key: str | None = None,
+    same_account: bool = False,
     caller: str = "",
     auth: Auth | None = None,
     client: Client | None = None,
@@ -49,12 +50,14 @@ def collect(
         out: A file that also gets the records, as JSON Lines.
         checkpoint: A file of progress, from which the same call goes on where it stopped.
         key: Seals the checkpoint. By default `LASTPAGE_KEY`, or the key in `LASTPAGE_HOME`.
+        same_account: Vouches that a changed credential is of the checkpoint's account.
         caller: Whose walk this is.
         auth: A secret, an `httpx.Auth`, or a function from the caller to either.
         client: The httpx client to send requests with.
         fetch: A function that gets each page, in place of HTTP.
     """
-    fetcher = Fetcher(Route(source, auth, client, fetch), caller)
+    key = _home.key() if key is None and checkpoint is not None else key
+    route = Route(source, auth, client, fetch, key=key, max_time=max_time)
     files = [None if path is None else Path(path).absolute() for path in (checkpoint, out)]
     if files[0] and files[1] and files[0].resolve() == files[1].resolve():
         raise LastpageError("bad_options", "`out` and `checkpoint` need a file each.")
@@ -65,9 +68,10 @@ def collect(
         max_time=max_time,
         caller=caller,
         checkpoint=checkpoint is not None,
-        key=_home.key() if key is None and checkpoint is not None else key,
+        key=key,
+        same_account=same_account,
     )
-    return Walk(Run("collect", source._text, options), fetcher, files)
+    return Walk(Run("collect", source._text, options), Fetcher(route, caller), files)
 
 
 class Walk:

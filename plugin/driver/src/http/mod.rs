@@ -1,9 +1,7 @@
 //! HTTP for one origin, with one credential.
 
-mod auth;
+mod credential;
 mod gzip;
-mod redact;
-mod sigv4;
 mod wire;
 
 pub use wire::after;
@@ -11,50 +9,67 @@ pub use wire::after;
 use crate::config::Environment;
 use crate::engine::{Error, Request, Response};
 use crate::prelude::*;
-use auth::Credential;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use credential::Credential;
 use serde_json::Value;
 
-pub struct Client {
+pub struct Client<'a> {
     origin: String,
-    credential: Credential,
+    credential: Option<Credential<'a>>,
 }
 
-impl Client {
-    /// `about` is the engine's description of a source.
-    pub fn new(about: &Value, environment: &Environment) -> Result<Self, String> {
+impl<'a> Client<'a> {
+    /// `about` is the engine's description of a source, and `options` are those of the call.
+    pub fn new(about: &Value, options: &Value, environment: &'a Environment) -> Result<Self, String> {
         if !about["ca_file"].is_null() {
             return Err(
                 "`ca_file` has no effect here, since the runtime checks certificates. Remove it.".into()
             );
         }
-        let origin = about["origin"].as_str().unwrap_or_default().into();
-        Ok(Self { origin, credential: Credential::resolve(&about["auth"], environment)? })
+        let credential = (!about["auth"].is_null()).then(|| Credential::open(about, options, environment));
+        let credential = credential.transpose().map_err(|error| error.message)?;
+        match credential.as_ref().map(Credential::renew) {
+            // Any other failure may pass, and is left to the first request.
+            Some(Err(error)) if error.code == "credential" => Err(error.message),
+            _ => Ok(Self { origin: about["origin"].as_str().unwrap_or_default().into(), credential }),
+        }
     }
 
-    pub fn fetch(&self, mut request: Request) -> Result<Response, Error> {
+    pub fn fetch(&self, request: Request) -> Result<Response, Error> {
         // The engine keeps to the origin too, but a credential should not depend on that.
         if !request.url.strip_prefix(&self.origin).is_some_and(|rest| rest.starts_with('/')) {
             return Err(failure("not_granted", format!("only {} may be reached", self.origin)));
         }
-        for (name, value) in [("Accept", "application/json, */*;q=0.8"), ("User-Agent", "lastpage-plugin")] {
-            if header(&request.headers, name).is_none() {
-                set_header(&mut request, name, value);
-            }
+        match &self.credential {
+            Some(credential) => credential.send(&request),
+            None => exchange(request),
         }
-        set_header(&mut request, "Accept-Encoding", "gzip");
-        self.credential.apply(&mut request);
-        let redactor = &self.credential.redactor;
-        let reply = wire::exchange(&request).and_then(|reply| decompressed(reply, request.max_body_bytes));
-        let wire::Reply { status, headers, body } = reply.map_err(|Error { code, message }| {
-            failure(&code, redactor.hide(format!("{}: {message}", self.origin), true))
-        })?;
-        Ok(Response {
-            status,
-            headers: headers.into_iter().map(|(name, value)| (name, redactor.hide(value, false))).collect(),
-            body: String::from_utf8(body).ok().map(|body| redactor.hide(body, !(200..300).contains(&status))),
-        })
     }
+
+    /// Whose credential it uses, as the gate says it.
+    pub fn identity(&self) -> Option<String> {
+        self.credential.as_ref()?.identity()
+    }
+
+    /// A request's URL, fit for the log.
+    pub fn shown(&self, url: &str) -> String {
+        self.credential.as_ref().map_or_else(|| url.into(), |credential| credential.hide(url))
+    }
+}
+
+/// Sends a request as it is, but for the headers that every request has.
+fn exchange(mut request: Request) -> Result<Response, Error> {
+    for (name, value) in [("Accept", "application/json, */*;q=0.8"), ("User-Agent", "lastpage-plugin")] {
+        if header(&request.headers, name).is_none() {
+            set_header(&mut request, name, value);
+        }
+    }
+    set_header(&mut request, "Accept-Encoding", "gzip");
+    let reply = wire::exchange(&request).and_then(|reply| decompressed(reply, request.max_body_bytes));
+    let wire::Reply { status, headers, body } = reply.map_err(|Error { code, message }| {
+        let (scheme, authority, _) = split_url(&request.url);
+        failure(&code, format!("{scheme}://{authority}: {message}"))
+    })?;
+    Ok(Response { status, headers, body: String::from_utf8(body).ok() })
 }
 
 fn decompressed(mut reply: wire::Reply, most_bytes: u64) -> Result<wire::Reply, Error> {
@@ -88,9 +103,4 @@ fn split_url(url: &str) -> (&str, &str, &str) {
     let (scheme, rest) = url.split_once("://").unwrap_or_default();
     let (authority, target) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     (scheme, authority, target)
-}
-
-fn escape(text: impl AsRef<[u8]>) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-    percent_encode(text.as_ref(), RESERVED).to_string()
 }

@@ -1,6 +1,6 @@
 """Carries out `fetch` steps: for one origin, with one caller's credential."""
 
-from .credentials import Auth
 from .fetcher import Client, Fetcher, Route
+from .supply import Auth
 
 __all__ = ["Auth", "Client", "Fetcher", "Route"]

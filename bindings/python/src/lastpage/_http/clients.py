@@ -12,13 +12,13 @@ import httpx
 from .._errors import LastpageError
 
 
-def shared_client(origin: str, ca_file: Path | None) -> httpx.Client:
+def shared_client(origin: str, ca_file: Path | None, *, is_direct: bool = False) -> httpx.Client:
     """Outlives the run, so that an agent's next call finds its connection open."""
-    return _client(origin.startswith("https:"), ca_file, os.getpid())
+    return _client(origin.startswith("https:"), ca_file, is_direct, os.getpid())
 
 
 @lru_cache(maxsize=32)
-def _client(is_secure: bool, ca_file: Path | None, _process: int) -> httpx.Client:
+def _client(is_secure: bool, ca_file: Path | None, is_direct: bool, _process: int) -> httpx.Client:
     return httpx.Client(
         # Loading the roots takes longer than most requests do.
         verify=_roots(ca_file) if is_secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
@@ -29,6 +29,7 @@ def _client(is_secure: bool, ca_file: Path | None, _process: int) -> httpx.Clien
         # One caller's cookie must never go out with another caller's request.
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
+        trust_env=not is_direct,
     )
 
 

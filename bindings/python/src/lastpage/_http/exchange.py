@@ -1,35 +1,32 @@
 """One request through httpx, as the WIT asks: exact, bounded, and with its credential hidden."""
 
-import json
 import ssl
 import time
 import zlib
 from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import aclosing, closing, contextmanager, suppress
 from typing import Any
-from urllib.parse import parse_qsl
 
 import httpx
 
 from .._messages import Request
-from .credentials import Credential
-from .redact import MARK, hide, secrets_in
+from .gate import MARK
 from .reply import Body, Failure, Reply
-from .url import ExactURL, escape, parsed, with_parameter
+from .signing import Signing
+from .url import ExactURL, parsed, with_parameter
 
 
 class Exchange(httpx.Auth):
     """It stands in as the request's auth, which lets it see what the user's own auth adds."""
 
     def __init__(
-        self, request: Request, most_bytes: int, origin: str, credential: Credential
+        self, request: Request, most_bytes: int, origin: str, signing: Signing | None = None
     ) -> None:
         self._request = request
         self._most_bytes = most_bytes
         self._origin = origin
-        self._credential = credential
-        self._flow = credential.flow or httpx.Auth()
-        self._secrets = list(credential.secrets)
+        self._signing = signing
+        self._flow = (signing and signing.flow) or httpx.Auth()
         self._deadline = time.monotonic() + request.timeout
 
     def send(self, client: Any) -> Reply:
@@ -69,16 +66,14 @@ class Exchange(httpx.Auth):
                     request = await flow.asend((yield self._finish(request)))
 
     def _open(self, client: httpx.Client | httpx.AsyncClient) -> Any:
-        request, credential = self._request, self._credential
+        request = self._request
         target = request.url.removeprefix(self._origin)
         own = request.params
         for name, value in client.params.items():
-            if own.get(name, MARK) == MARK:
+            if own.get(name, MARK).startswith(MARK):
                 target = with_parameter(target, name, value)
-        if credential.parameter:
-            target = with_parameter(target, *credential.parameter)
         headers = httpx.Headers({"Accept-Encoding": "gzip"}, encoding="utf-8")
-        for name, value in (*request.headers.items(), *filter(None, [credential.header])):
+        for name, value in request.headers.items():
             headers[name] = value
         built = client.build_request(
             request.method,
@@ -91,37 +86,12 @@ class Exchange(httpx.Auth):
         return client.send(built, stream=True, auth=self, follow_redirects=False)
 
     def _finish(self, request: httpx.Request) -> httpx.Request:
-        """Learns the secrets that are going out, and puts one back where a link had it."""
         origin = parsed(self._origin)
         if (request.url.scheme, request.url.netloc) != (origin.scheme, origin.netloc):
             return request  # The user's auth is asking its own server for a token.
-        target = request.url.raw_path.decode()
-        own = {*parse_qsl(self._request.url.partition("?")[2])}
-        own |= {(name.lower(), value) for name, value in self._request.headers.items()}
-        sent = [*parse_qsl(target.partition("?")[2]), *request.headers.multi_items()]
-        added = secrets_in(pair for pair in sent if pair not in own)
-        self._secrets = [*self._credential.secrets, *added, *self._secrets]
-        if not self._secrets:
-            return request
-        secret, body = self._secrets[0], self._request.body
-        if body and MARK in body and request.read() == body.encode():
-            del request.headers["Content-Length"]
-            request = httpx.Request(
-                request.method,
-                request.url,
-                headers=request.headers,
-                content=body.replace(MARK, json.dumps(secret)[1:-1]),
-                extensions=request.extensions,
-            )
-        request.headers = httpx.Headers(
-            [
-                (name, text.replace(MARK.encode(), secret.encode()))
-                for name, text in request.headers.raw
-            ]
+        return (
+            self._signing.apply(request, self._origin, self._request) if self._signing else request
         )
-        shown = hide(target, self._secrets, is_error=False)
-        request.url = ExactURL(self._origin, target.replace(MARK, escape(secret)), shown)
-        return request
 
     def _body(self, response: httpx.Response) -> Body:
         if not response.is_stream_consumed:
@@ -133,15 +103,11 @@ class Exchange(httpx.Auth):
 
     def _reply(self, response: httpx.Response, body: Body) -> Reply:
         headers = [
-            (
-                name.decode("latin-1"),
-                hide(value.decode(errors="replace"), self._secrets, is_error=False),
-            )
+            (name.decode("latin-1"), value.decode(errors="replace"))
             for name, value in response.headers.raw
         ]
-        text = body.text()
-        text = text and hide(text, self._secrets, is_error=not response.is_success)
-        return Reply(response.status_code, headers, text)
+        reply = Reply(response.status_code, headers, body.text())
+        return self._signing.gate.redact(reply) if self._signing else reply
 
     @contextmanager
     def _classified(self) -> Iterator[None]:
@@ -151,7 +117,8 @@ class Exchange(httpx.Auth):
             raise
         except Exception as error:  # noqa: BLE001 - the user's auth and hooks run here too
             message = f"{self._origin}: {type(error).__name__}: {error}"
-            raise Failure(_code(error), hide(message, self._secrets, is_error=True)) from None
+            message = self._signing.gate.hide(message) if self._signing else message
+            raise Failure(_code(error), message) from None
 
 
 def _code(error: BaseException) -> str:

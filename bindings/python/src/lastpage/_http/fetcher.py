@@ -1,5 +1,6 @@
 """Chooses how a request goes out, bounds it in time, and turns its outcome into an event."""
 
+import itertools
 import logging
 import time
 from dataclasses import replace
@@ -11,13 +12,14 @@ import httpx
 from .._component import Event, failed
 from .._errors import LastpageError
 from .._messages import Fetch, Request
-from .._mode import Cancellation, Mode, NeedsAsync
+from .._mode import Cancellation, Cancelled, Mode, NeedsAsync
 from .._source import Source
 from . import function
 from .clients import shared_client
-from .credentials import Auth, Signer
 from .exchange import Exchange
 from .reply import Failure, Reply
+from .signing import Signing
+from .supply import Auth, Supply
 
 log = logging.getLogger("lastpage")
 
@@ -25,10 +27,17 @@ Client = httpx.Client | httpx.AsyncClient
 
 
 class Route:
-    """How a source's requests go out, for every caller."""
+    """How a source's requests go out, for every caller. `key` and `max_time` are those of its runs."""
 
     def __init__(
-        self, source: Source, auth: Auth | None, client: Client | None, fetch: Fetch | None
+        self,
+        source: Source,
+        auth: Auth | None,
+        client: Client | None,
+        fetch: Fetch | None,
+        *,
+        key: str | None = None,
+        max_time: float | str | None = None,
     ) -> None:
         if not isinstance(source, Source):
             raise TypeError("expected a Source, such as `Source.from_file(path)` gives")
@@ -42,10 +51,9 @@ class Route:
         self.origin = source.origin
         self.fetch = fetch
         self.client = client
-        # A client that authenticates by itself needs no credential from the source.
-        self.signer = Signer(
-            source._about["auth"], client.auth if auth is None and client else auth
-        )
+        settings = {"origin": self.origin, "auth": source._about["auth"]}
+        settings |= {"key": key, "max_time": max_time}
+        self.supply = Supply(settings, auth, client, source._ca_file)
         if fetch is None and client is None:
             self.own_client = partial(shared_client, source.origin, source._ca_file)
             self.own_client()
@@ -57,12 +65,28 @@ class Fetcher:
     def __init__(self, route: Route, caller: str) -> None:
         self._route = route
         self._caller = caller
-        self._signer = route.signer.for_caller(caller)
+        self._credential = None if route.fetch else route.supply.for_run(caller)
 
     async def check(self, mode: Mode) -> None:
         """Fails now if there is no credential to be had."""
-        if self._route.fetch is None:
-            await self._signer.renew(mode.call)
+        try:
+            if self._credential:
+                await self._credential.standing(mode.call)
+        except LastpageError as error:
+            if error.code in ("network", "timeout"):
+                raise LastpageError("credential", error.message) from None
+            raise
+
+    async def identity(self, seconds: float, mode: Mode, stop: Cancellation) -> str | None:
+        """Whose credential it is. If that cannot be found out, the first request says why."""
+        if self._credential is None:
+            return None
+        try:
+            return await self._credential.identity(lambda work: mode.race(work, seconds, stop))
+        except NeedsAsync:
+            raise
+        except (Cancelled, LastpageError, TimeoutError):
+            return None
 
     async def fetch(self, step: Any, mode: Mode, stop: Cancellation) -> Event:
         request = Request(
@@ -81,7 +105,9 @@ class Fetcher:
             raise
         except (Failure, LastpageError) as error:
             return failed(error.code, error.message)
-        log.debug("%s %s: %d", request.method, request.url, reply.status)
+        if log.isEnabledFor(logging.DEBUG):
+            url = self._credential.gate.hide(request.url) if self._credential else request.url
+            log.debug("%s %s: %d", request.method, url, reply.status)
         return Event("response", reply)
 
     async def _send(self, request: Request, most: int, mode: Mode, stop: Cancellation) -> Reply:
@@ -93,16 +119,24 @@ class Fetcher:
         async def in_time(work: Any) -> Any:
             return await mode.race(work, deadline - time.monotonic(), stop)
 
-        async def exchange() -> Reply:
-            credential = await self._signer.renew(in_time)
+        async def exchange(signing: Signing | None) -> Reply:
             client = route.client or route.own_client()
             left = replace(request, timeout=max(deadline - time.monotonic(), 0.001))
-            one = Exchange(left, most, route.origin, credential)
+            one = Exchange(left, most, route.origin, signing)
             is_async = isinstance(client, httpx.AsyncClient)
             reply: Reply = await in_time(partial(one.asend if is_async else one.send, client))
             return reply
 
         if route.fetch:
             return await function.ask(route.fetch, request, most, in_time)
-        reply = await exchange()
-        return await exchange() if reply.status == 401 and self._signer.forget() else reply
+        if (credential := self._credential) is None:
+            return await exchange(None)
+        for retries in itertools.count():
+            standing = await credential.standing(in_time)
+            may_add_secrets = bool(route.client or credential.flow)
+            reply = await exchange(
+                Signing(credential.gate, standing, credential.flow, may_add_secrets)
+            )
+            if reply.status != 401 or not credential.is_worth_a_retry(standing, retries):
+                break
+        return reply

@@ -30,6 +30,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument(
         "--slots", type=int, default=SLOTS, help="shares to walk at once (default: %(default)s)"
     )
+    parser.add_argument("--same-account", action="store_true", help="vouch for new credentials")
     flags = parser.parse_args()
     if flags.slots < 1:
         parser.error("--slots takes a number from 1 up")
@@ -54,6 +55,7 @@ async def serve(flags: argparse.Namespace) -> None:
         sources,
         flags.sink,
         key=key,
+        same_account=flags.same_account,
         task_queue=flags.task_queue,
         max_concurrent_activities=flags.slots,
     )

@@ -35,10 +35,13 @@ class Held:
 
 
 class Activities:
-    def __init__(self, sources: Mapping[str, Held], sink: Sink, key: str) -> None:
+    def __init__(
+        self, sources: Mapping[str, Held], sink: Sink, key: str, same_account: bool
+    ) -> None:
         self._sources = sources
         self._sink = sink
         self._key = key
+        self._same_account = same_account
 
     @activity.defn(name=PLAN)
     async def plan(self, order: Order) -> Planned:
@@ -89,6 +92,7 @@ class Activities:
         options = {
             "share": plan.shares[number],
             "checkpoint": True,
+            "same_account": self._same_account,
             "max_pages": order.max_pages,
             "max_records": order.max_records,
             "max_time": order.max_time,

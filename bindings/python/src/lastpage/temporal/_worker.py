@@ -35,6 +35,7 @@ def worker(
     *,
     task_queue: str = TASK_QUEUE,
     key: str | None = None,
+    same_account: bool = False,
     auth: Mapping[str, Auth] | None = None,
     fetch: Mapping[str, Fetch] | None = None,
     **options: Any,
@@ -47,11 +48,13 @@ def worker(
         sources: All that a workflow may name.
         sink: A folder, or `s3://BUCKET/PREFIX`.
         key: Seals checkpoints. By default `LASTPAGE_KEY`.
+        same_account: Vouches that changed credentials are of the accounts that began the walks.
         auth, fetch: From a source's name to that argument of `lastpage.collect`.
         options: Passed on to Temporal's `Worker`.
     """
     key = require_key(key)
-    activities = Activities(_hold(sources, auth or {}, fetch or {}), open_sink(sink), key)
+    held = _hold(sources, auth or {}, fetch or {}, key)
+    activities = Activities(held, open_sink(sink), key, same_account)
     if "tuner" not in options:
         options.setdefault("max_concurrent_activities", SLOTS)
     return Worker(
@@ -73,7 +76,7 @@ def require_key(given: str | None) -> str:
 
 
 def _hold(
-    sources: Iterable[Source], auth: Mapping[str, Auth], fetch: Mapping[str, Fetch]
+    sources: Iterable[Source], auth: Mapping[str, Auth], fetch: Mapping[str, Fetch], key: str
 ) -> dict[str, Held]:
     if not (isinstance(auth, Mapping) and isinstance(fetch, Mapping)):
         raise TypeError("`auth` and `fetch` are mappings from the names of sources")
@@ -84,7 +87,7 @@ def _hold(
         name = source.name
         if name in held:
             raise LastpageError("bad_options", f"Two sources are named `{name}`.")
-        held[name] = Held(source, Route(source, auth.get(name), None, fetch.get(name)))
+        held[name] = Held(source, Route(source, auth.get(name), None, fetch.get(name), key=key))
     if not held:
         raise LastpageError("bad_options", "A worker needs at least one source.")
     if (auth.keys() | fetch.keys()) - held.keys():
