@@ -23,6 +23,6 @@ pub mod trying {
 }
 
 pub use doctor::doctor;
-pub use init::{collect, init};
+pub use init::{find_paging, init};
 pub use openapi::init_openapi;
 pub use verify::verify;

@@ -106,6 +106,13 @@ impl Judge {
         draft
     }
 
+    /// The request for a place that somebody else has named, unless no walk could have asked for it now.
+    pub fn request_if_known(&self, place: &Place) -> Option<Draft> {
+        let calls = self.query.spec.session.as_ref().map_or(0, |session| session.open.len());
+        let request = (!matches!(place, Place::Session(call) if *call >= calls)).then(|| self.request(place));
+        request.filter(|request| self.locate(request).is_some())
+    }
+
     /// The place that a request asks for. None if it differs from the source's own request in anything
     /// but its position and size, or holds a token that no reply gave.
     pub(crate) fn locate(&self, request: &Draft) -> Option<Place> {

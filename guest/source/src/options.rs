@@ -21,6 +21,7 @@ pub struct Options {
     pub caller: String,
     pub aborted: Option<Table>,
     pub checkpoint: bool,
+    pub receipt: bool,
     pub share: Option<String>,
     pub outcomes: Vec<Option<String>>,
 

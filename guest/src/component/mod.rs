@@ -55,6 +55,18 @@ impl wit::Guest for Engine {
         export_run(crate::verify(Box::new(Wasi), &source, &manifest, &options))
     }
 
+    fn replay(options: String) -> Result<wit::Run, wit::Error> {
+        export_run(crate::replay(Box::new(Wasi), &options))
+    }
+
+    fn diff(options: String) -> Result<wit::Run, wit::Error> {
+        export_run(crate::diff(Box::new(Wasi), &options))
+    }
+
+    fn to_csv(options: String) -> Result<wit::Run, wit::Error> {
+        export_run(crate::to_csv(Box::new(Wasi), &options))
+    }
+
     fn call_tool(source: String, options: String) -> Result<wit::Run, wit::Error> {
         export_run(crate::call_tool(Box::new(Wasi), &source, &options))
     }

@@ -3,6 +3,7 @@
 
 use crate::run::Io;
 use crate::seal::{Seal, Unopened};
+use crate::tape;
 use crate::{Ledger, Walk};
 use lastpage_formats::prelude::*;
 use lastpage_formats::{from_bytes, to_json};
@@ -27,6 +28,9 @@ struct Head<O> {
     query: String,
     state: Value,
     output: O,
+    /// For a receipt: the steps and exchanges since the frame before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    taped: Option<[String; 2]>,
 }
 
 pub struct Checkpoint {
@@ -35,6 +39,10 @@ pub struct Checkpoint {
     frames: u64,
     /// Ledger rows for the next frame.
     pub unsaved: Vec<u8>,
+    /// For the next frame. It is None if the checkpoint keeps no exchanges.
+    pub(crate) taped: Option<[String; 2]>,
+    /// The exchanges of earlier runs are to go into this run's receipt.
+    has_receipt: bool,
 }
 
 fn frame_key(number: u64) -> String {
@@ -45,7 +53,8 @@ impl Checkpoint {
     pub fn new(query: &Query, options: &Options) -> Result<Self, Error> {
         let query = to_json(&(&query.source_digest, &query.arguments, &options.caller));
         let query = digest(&(query + options.share.as_deref().unwrap_or("")));
-        Ok(Self { seal: Seal::new(options)?, query, frames: 0, unsaved: Vec::new() })
+        let (has_receipt, taped) = (options.receipt, options.receipt.then(Default::default));
+        Ok(Self { seal: Seal::new(options)?, query, frames: 0, unsaved: Vec::new(), taped, has_receipt })
     }
 
     fn key(&self) -> String {
@@ -64,6 +73,11 @@ impl Checkpoint {
             let end = memchr::memchr(b'\n', &frame).ok_or_else(|| refuse("is damaged"))?;
             ledger.apply(&frame[end + 1..]);
             frame.truncate(end);
+            if self.has_receipt {
+                let taped = from_bytes::<Head<Output>>(&frame).and_then(|head| head.taped);
+                let why = "was begun without a receipt, and so has kept no exchanges. Start a new one";
+                tape::write(io, taped.ok_or_else(|| refuse(why))?).await?;
+            }
             last = Some(frame);
             self.frames += 1;
         }
@@ -79,11 +93,13 @@ impl Checkpoint {
         *walk = Walk::restore(walk.query.clone(), &head.state).ok_or_else(newer)?;
         *walk.ledger() = ledger;
         walk.reopen();
+        self.taped = head.taped.map(|_| Default::default());
         Ok(Some(head.output))
     }
 
     pub async fn save(&mut self, io: &Io, walk: &mut Walk, output: &Output) -> Result<(), Error> {
-        let head = to_json(&Head { query: self.query.clone(), state: walk.stored(), output });
+        let taped = self.taped.as_mut().map(core::mem::take);
+        let head = to_json(&Head { query: self.query.clone(), state: walk.stored(), output, taped });
         let frame =
             [head.as_bytes(), b"\n", &core::mem::take(&mut self.unsaved), &walk.ledger().take_changes()]
                 .concat();

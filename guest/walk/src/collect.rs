@@ -1,21 +1,25 @@
 //! Walks a source and delivers each record once, within the limits of one run.
 
 use crate::checkpoint::{Checkpoint, Output};
+use crate::replay::Ending;
 use crate::report::{Reason, Report};
 use crate::run::{Event, Io, Platform, Run, Step};
 use crate::seal::Seal;
 use crate::share;
+use crate::tape::{self, Taped};
 use crate::{Limits, Novelty, Walk};
 use alloc::rc::Rc;
 use core::pin::Pin;
 use lastpage_formats::bytes::line_break;
 use lastpage_formats::json::{Json, one_line};
 use lastpage_formats::prelude::*;
+use lastpage_formats::time::{parse_date, timestamp};
 use lastpage_formats::to_json;
 use lastpage_judge::Obligation;
 use lastpage_source::Error;
 use lastpage_source::Options;
 use lastpage_source::schema::{Style, Table};
+use lastpage_source::secrets::Scrubber;
 use lastpage_source::{Query, Source};
 use serde_json::Value;
 
@@ -23,8 +27,21 @@ use serde_json::Value;
 pub type Finder =
     for<'a> fn(&'a Io, &'a Options, &'a Query) -> Pin<Box<dyn Future<Output = (Value, u64)> + 'a>>;
 
-pub fn collect(platform: Box<dyn Platform>, source: &str, options: &str, find: Finder) -> Result<Run, Error> {
+/// Writes the rest of a receipt from its steps and exchanges, which must bear the report out.
+pub type Closer =
+    for<'a> fn(&'a Io, &'a Query, Ending, &'a Report) -> Pin<Box<dyn Future<Output = Result<(), Error>> + 'a>>;
+
+pub fn collect(
+    platform: Box<dyn Platform>,
+    source: &str,
+    options: &str,
+    find: Finder,
+    close_receipt: Closer,
+) -> Result<Run, Error> {
     let options = Options::parse(options)?;
+    if options.receipt && options.share.is_some() {
+        return Err(Error::new("bad_options", "A receipt is of a whole walk, and not of one `share`."));
+    }
     let query = bind(source, &options)?;
     let checkpoint = options.checkpoint.then(|| Checkpoint::new(&query, &options)).transpose()?;
     let share =
@@ -37,10 +54,17 @@ pub fn collect(platform: Box<dyn Platform>, source: &str, options: &str, find: F
         );
         let (report, stopped) = drain(&io, &mut walk, &options, checkpoint, find, emit).await?;
         if share.is_some() {
-            share::result(&io, &options, &walk, &report, stopped)
-        } else {
-            Ok(to_json(&report))
+            return share::result(&io, &options, &walk, &report, stopped);
         }
+        if options.receipt && options.aborted.is_none() {
+            let (started_ms, counts) = (walk.history.started_ms, walk.history.counts);
+            let finished_ms = parse_date(&report.scope.finished_at).unwrap_or(0) as u64;
+            // The replay needs as much memory again.
+            drop(walk);
+            let ending = Ending { started_ms, finished_ms, counts, stopped, delivered: report.counts.distinct };
+            close_receipt(&io, &query, ending, &report).await?;
+        }
+        Ok(to_json(&report))
     }))
 }
 
@@ -67,9 +91,24 @@ pub async fn drain(
         let stopped = Some(Reason::EngineFailed);
         return Ok((walk.report(io, stopped, count("records")), stopped));
     }
+    let (scrubber, loading) = (Scrubber::new(&walk.query.own), io.with_tape(true));
     let mut output = match &mut checkpoint {
-        Some(checkpoint) => checkpoint.load(io, walk).await?.unwrap_or_default(),
+        Some(checkpoint) => checkpoint.load(&loading, walk).await?.unwrap_or_default(),
         None => Output::default(),
+    };
+    if let Some(finished_ms) = walk.history.finished_ms {
+        let advice = "Nothing was fetched now. To read the list as it is today, remove the checkpoint.";
+        io.warn(format!("the checkpoint's walk ended at {}. {advice}", timestamp(finished_ms))).await;
+    }
+    let io = &io.with_tape(options.receipt || checkpoint.as_ref().is_some_and(|it| it.taped.is_some()));
+    set_aside(io, &loading);
+    io.tape().iter_mut().for_each(|tape| tape.push(Taped { run: Some(walk.now_ms()), ..Taped::default() }));
+    let record = async || {
+        let lines = io.take_tape().map(|tape| tape.lines(&scrubber));
+        match lines.clone().filter(|_| options.receipt) {
+            Some(copy) => tape::write(io, copy).await.map(|()| lines),
+            None => Ok(lines),
+        }
     };
     // Limits bound this run, so that a resumed walk goes on as far again.
     let mut limits = Limits::new(options, io);
@@ -84,7 +123,9 @@ pub async fn drain(
             (output.delivered, stopped) = (delivered, Some(Reason::Cancelled));
             break;
         }
+        let taped = record().await?;
         if let Some(checkpoint) = &mut checkpoint {
+            checkpoint.taped = taped;
             checkpoint.save(io, walk, &output).await?;
         }
         if !output.pending.is_empty() || output.delivered >= limits.records && walk.has_work_left() {
@@ -111,7 +152,15 @@ pub async fn drain(
     if checkpoint.is_none() {
         walk.close(io).await;
     }
+    record().await?;
     Ok((walk.report(io, stopped, output.delivered), stopped))
+}
+
+/// Adds the requests that were made through `other` to the tape, as ones that the walk's judge has not seen.
+fn set_aside(io: &Io, other: &Io) {
+    if let Some((mut whole, tape)) = io.tape().zip(other.take_tape()) {
+        whole.add_aside(tape);
+    }
 }
 
 /// A URL alone means "follow the Link header", which is only a guess.
@@ -128,8 +177,10 @@ async fn search(io: &Io, walk: &mut Walk, options: &Options, find: Finder) -> bo
     let is_open = |obligation| walk.verdict().proof.of(obligation).is_none();
     let may_go_on = !is_open(Obligation::Start) && (is_open(Obligation::End) || is_open(Obligation::Count));
     let has_no_link = walk.has_ended() && walk.halted().is_none() && may_go_on;
+    let trying = io.with_tape(io.is_recorded());
     let (found, requests) =
-        if has_no_link { find(io, options, &walk.query).await } else { Default::default() };
+        if has_no_link { find(&trying, options, &walk.query).await } else { Default::default() };
+    set_aside(io, &trying);
     walk.history.counts.requests += requests;
     let paging = lastpage_formats::toml::value(&found["paging"]);
     let Some(Ok(mut other)) = (!found.is_null()).then(|| Walk::start_with(&walk.query, found, io)) else {
@@ -139,6 +190,7 @@ async fn search(io: &Io, walk: &mut Walk, options: &Options, find: Finder) -> bo
     io.info(format!("the first page has no next link, and this works: `paging = {paging}`.")).await;
     other.history.started_ms = walk.history.started_ms;
     other.history.counts.requests = walk.history.counts.requests;
+    io.tape().iter_mut().for_each(|tape| tape.set_aside(other.history.found.clone()));
     *walk = other;
     true
 }

@@ -1,6 +1,6 @@
 //! Gets one answer from the provider: follows redirects within the origin, and retries what passes.
 
-use crate::run::{Entry, Event, Io, Request, Step, Topic};
+use crate::run::{Entry, Event, Io, Request, Response, Step, Topic};
 use crate::walk::History;
 use lastpage_formats::address::without_query;
 use lastpage_formats::prelude::*;
@@ -12,7 +12,7 @@ use lastpage_source::Draft;
 use lastpage_source::schema::Spec;
 
 const MOST_BODY_BYTES: u64 = 64 << 20;
-const MOST_REDIRECTS: usize = 5;
+pub const MOST_REDIRECTS: usize = 5;
 const TIMEOUT: Duration = Duration::seconds(60);
 /// A host's timer may fire a little before our clock reaches the deadline.
 const CLOCK_SLACK_MS: u64 = 50;
@@ -116,35 +116,17 @@ impl<'a> Exchange<'a> {
     }
 
     pub async fn send(&mut self, mut draft: Draft) -> Result<Received, Fault> {
-        let origin = draft.address.origin();
         for _ in 0..=MOST_REDIRECTS {
             self.take_turn().await?;
-            let response = match self.io.ask(Step::Fetch(self.request(&draft)?)).await {
+            let response = match self.io.fetch(self.request(&draft)?).await {
                 Event::Response(response) => response,
                 Event::Cancel => return Err(Fault::stop(Reason::Cancelled, "")),
                 Event::Failed { code, message } => return Err(self.failure(&code, message)),
                 _ => return Err(Fault::new(Trouble::Failed, "the host did not carry out a `fetch` step")),
             };
-            let location = response.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("location"));
-            let Some((_, location)) = location.filter(|_| matches!(response.status, 301..=303 | 307 | 308))
-            else {
-                return Ok(Received::new(self.spec, draft.address, response));
-            };
-            let target = draft
-                .address
-                .join(location)
-                .ok()
-                .filter(|target| target.origin() == origin && !target.has_login());
-            let leaves = || {
-                Fault::stop(
-                    Reason::UnsafeLink,
-                    format!("a redirect leaves {origin}: {}", without_query(location)),
-                )
-            };
-            draft.address = target.ok_or_else(leaves)?;
-            // Other redirects keep the body: without it, the filter and the cursor would be lost.
-            if response.status == 303 {
-                (draft.method, draft.body) = ("GET".into(), None);
+            match redirect(&draft, &response) {
+                Some(target) => draft = target?,
+                None => return Ok(Received::new(self.spec, draft.address, response)),
             }
         }
         let fault = Fault::new(Trouble::Failed, format!("more than {MOST_REDIRECTS} redirects in a row"));
@@ -157,27 +139,8 @@ impl<'a> Exchange<'a> {
             return Err(Fault::stop(Reason::TimeLimit, ""));
         }
         self.history.counts.requests += 1;
-        let mut draft = draft.clone();
-        if let Some(path) = &self.spec.request_id {
-            let place = lastpage_source::schema::Place::Body;
-            if draft.get(place, path.as_str()).is_some() {
-                draft.set(place, path.as_str(), Some(&self.history.counts.requests.to_string()));
-            }
-        }
-        let (body, media_type) = draft.encoded_body().unzip();
-        let Draft { method, address, mut headers, .. } = draft;
-        if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
-            headers.extend(media_type.map(|media_type| ("Content-Type".into(), media_type.into())));
-        }
         let timeout_ms = self.spec.timeout.unwrap_or(TIMEOUT).ms.min(left_ms);
-        Ok(Request {
-            method,
-            url: address.to_string(),
-            headers,
-            body,
-            timeout_ms,
-            max_body_bytes: MOST_BODY_BYTES,
-        })
+        Ok(Request { timeout_ms, ..wire_form(self.spec, draft, self.history.counts.requests) })
     }
 
     fn failure(&self, code: &str, message: String) -> Fault {
@@ -198,4 +161,39 @@ impl<'a> Exchange<'a> {
             _ => Fault { cause: Some(Cause::Rejected), ..Fault::new(Trouble::Failed, message) },
         }
     }
+}
+
+/// The request as it is sent, but for its timeout. `number` counts the walk's requests.
+pub(crate) fn wire_form(spec: &Spec, draft: &Draft, number: u64) -> Request {
+    let mut draft = draft.clone();
+    if let Some(path) = &spec.request_id {
+        let place = lastpage_source::schema::Place::Body;
+        if draft.get(place, path.as_str()).is_some() {
+            draft.set(place, path.as_str(), Some(&number.to_string()));
+        }
+    }
+    let (body, media_type) = draft.encoded_body().unzip();
+    let Draft { method, address, mut headers, .. } = draft;
+    if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
+        headers.extend(media_type.map(|media_type| ("Content-Type".into(), media_type.into())));
+    }
+    Request { method, url: address.to_string(), headers, body, timeout_ms: 0, max_body_bytes: MOST_BODY_BYTES }
+}
+
+/// The request that a redirect asks for. None if the response is no redirect.
+pub(crate) fn redirect(draft: &Draft, response: &Response) -> Option<Result<Draft, Fault>> {
+    let location = response.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("location"));
+    let (_, location) = location.filter(|_| matches!(response.status, 301..=303 | 307 | 308))?;
+    let origin = draft.address.origin();
+    let Some(address) = draft.address.join(location).ok().filter(|it| it.origin() == origin && !it.has_login())
+    else {
+        let why = format!("a redirect leaves {origin}: {}", without_query(location));
+        return Some(Err(Fault::stop(Reason::UnsafeLink, why)));
+    };
+    let mut target = Draft { address, ..draft.clone() };
+    // Other redirects keep the body: without it, the filter and the cursor would be lost.
+    if response.status == 303 {
+        (target.method, target.body) = ("GET".into(), None);
+    }
+    Some(Ok(target))
 }

@@ -14,12 +14,14 @@ mod list;
 pub mod pace;
 mod parts;
 mod planner;
+pub mod replay;
 pub mod report;
 pub mod run;
 pub mod seal;
 pub mod share;
 mod stored;
+pub mod tape;
 mod walk;
 
-pub use lastpage_judge::{Ledger, Novelty, Print, list_goes_on};
+pub use lastpage_judge::{Key, Ledger, Novelty, Print, Space, list_goes_on};
 pub use walk::{Limits, Walk};

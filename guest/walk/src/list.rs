@@ -54,15 +54,13 @@ impl List {
         }
         let (request, judge) = (self.judge.request(&place), &mut self.judge);
         let mut exchange = Exchange::new(io, &query.spec, history, limits.deadline_ms);
-        let mut read = |reply: Result<&Reply, Fault>| match reply {
-            Err(fault) => {
-                judge.observe_silence();
-                Err(fault)
+        let mut read = |reply: Result<&Reply, Fault>| {
+            if at_limit && reply.as_ref().is_ok_and(|reply| judge.has_news(&place, reply, io.wall_ms())) {
+                return Err(Fault::stop(Reason::PageLimit, ""));
             }
-            Ok(reply) if at_limit && judge.has_news(&place, reply, io.wall_ms()) => {
-                Err(Fault::stop(Reason::PageLimit, ""))
-            }
-            Ok(reply) => judge.observe(&request, reply, io.wall_ms(), sink),
+            io.tape().iter_mut().for_each(|tape| tape.judged(&place));
+            let reply = reply.inspect_err(|_| judge.observe_silence())?;
+            judge.observe(&request, reply, io.wall_ms(), sink)
         };
         let (outcome, retried) = (exchange.fetch(&request, &mut read).await, exchange.has_retried);
         if let Ok(Some(reading)) = &outcome {

@@ -2,8 +2,9 @@
 //! step. Each `await` parks its branch of the operation with one step, and the host's event wakes it.
 
 use crate::pace::Pace;
+use crate::tape::{Exchanged, Tape};
 use alloc::rc::Rc;
-use core::cell::{Cell, RefCell};
+use core::cell::{Cell, RefCell, RefMut};
 use core::future::poll_fn;
 use core::pin::Pin;
 use core::task::{Context, Poll, Waker};
@@ -88,7 +89,7 @@ pub enum Event {
 
 /// An operation's way out to the host.
 #[derive(Clone)]
-pub struct Io(Rc<Mailbox>, Option<Rc<dyn Relay>>);
+pub struct Io(Rc<Mailbox>, Option<Rc<dyn Relay>>, Option<Rc<RefCell<Tape>>>);
 
 /// Stands between an operation and the host, and answers its fetches.
 pub trait Relay {
@@ -110,13 +111,40 @@ type Answer = Rc<Cell<Option<Event>>>;
 
 impl Io {
     pub fn through(&self, relay: Rc<dyn Relay>) -> Self {
-        Self(self.0.clone(), Some(relay))
+        Self(self.0.clone(), Some(relay), None)
+    }
+
+    /// The same way out, with a tape of its own if `records`.
+    pub(crate) fn with_tape(&self, records: bool) -> Self {
+        Self(self.0.clone(), self.1.clone(), records.then(Rc::default))
+    }
+
+    /// None unless the walk is being recorded.
+    pub(crate) fn tape(&self) -> Option<RefMut<'_, Tape>> {
+        self.2.as_ref().map(|tape| tape.borrow_mut())
+    }
+
+    pub(crate) fn is_recorded(&self) -> bool {
+        self.2.is_some()
+    }
+
+    pub(crate) fn take_tape(&self) -> Option<Tape> {
+        self.2.as_ref().map(|tape| tape.take())
+    }
+
+    pub(crate) async fn fetch(&self, request: Request) -> Event {
+        let copy = self.is_recorded().then(|| request.clone());
+        let outcome = self.ask(Step::Fetch(request)).await;
+        if let Some((mut tape, request)) = self.tape().zip(copy) {
+            tape.note(Exchanged::new(self.wall_ms(), request, &outcome));
+        }
+        outcome
     }
 
     pub async fn ask(&self, step: Step) -> Event {
         let step = match (step, &self.1) {
             (Step::Fetch(request), Some(relay)) => {
-                return relay.fetch(&Self(self.0.clone(), None), request).await;
+                return relay.fetch(&Self(self.0.clone(), None, None), request).await;
             }
             (step, _) => step,
         };
@@ -228,7 +256,7 @@ impl Run {
         F: Future<Output = Result<String, Error>> + 'static,
     {
         let (asked, cancelled, deferred, pace) = Default::default();
-        let io = Io(Rc::new(Mailbox { platform, asked, cancelled, deferred, pace }), None);
+        let io = Io(Rc::new(Mailbox { platform, asked, cancelled, deferred, pace }), None, None);
         let (result, current, fetching, sleeping) = Default::default();
         Self { operation: Box::pin(start(io.clone())), io, result, current, fetching, sleeping }
     }

@@ -128,6 +128,9 @@ impl Walk {
         };
         if outcome.is_err() && self.drop_the_size() {
             outcome = Ok(());
+            io.tape().iter_mut().for_each(|tape| tape.set_aside(self.history.found.clone()));
+        } else if let (Some(mut tape), Body::List(_)) = (io.tape(), &self.body) {
+            tape.conclude(self, outcome.err());
         }
         if !self.history.holds_notes {
             self.write_notes(io).await;

@@ -69,10 +69,6 @@ pub fn init(platform: Box<dyn Platform>, source: &str, options: &str) -> Result<
     }))
 }
 
-pub fn collect(platform: Box<dyn Platform>, source: &str, options: &str) -> Result<Run, Error> {
-    lastpage_walk::collect::collect(platform, source, options, find_paging)
-}
-
 /// The keys that `init` would add to a source that says nothing of paging, and the requests that it took.
 pub fn find_paging<'a>(
     io: &'a Io,

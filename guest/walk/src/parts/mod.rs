@@ -5,10 +5,12 @@ mod outcome;
 mod progress;
 mod scope;
 
-pub use progress::{Progress, Share};
+pub use progress::{Part, Progress, Share};
 
+use crate::replay::{Misfit, Recorded, Seen};
 use crate::report::Counts;
 use crate::run::Io;
+use crate::tape::{Tape, Taped};
 use crate::walk::{Body, History, Limits, Walk};
 use alloc::rc::Rc;
 use core::future::poll_fn;
@@ -19,7 +21,6 @@ use lastpage_formats::prelude::*;
 use lastpage_judge::{Novelty, Reason, Sink, Union};
 use lastpage_source::Query;
 use lastpage_source::parts::{Division, Plan};
-use progress::Part;
 
 pub struct Parts {
     pub plan: Rc<Plan>,
@@ -42,6 +43,8 @@ struct Stepped {
     records: Vec<(String, Novelty)>,
     /// It has shown what it was read for, and goes no further.
     is_abandoned: bool,
+    /// With the part, if the walk is being recorded.
+    tape: Option<(Tape, Part)>,
 }
 
 impl Parts {
@@ -77,9 +80,46 @@ impl Parts {
             if self.busy.is_empty() { Poll::Ready(None) } else { Poll::Pending }
         })
         .await;
-        if let Some((serial, stepped)) = finished {
-            self.take_step(history, serial, stepped, sink);
+        match finished {
+            Some((serial, mut stepped)) => {
+                if let Some((mut whole, (tape, part))) = io.tape().zip(stepped.tape.take()) {
+                    whole.absorb(tape, &part);
+                }
+                self.take_step(history, serial, stepped, sink);
+            }
+            None => io.tape().iter_mut().for_each(|tape| tape.push(Taped::default())),
         }
+        self.settle(history, io)
+    }
+
+    /// Takes in a recorded step, as `step` took it in.
+    pub(crate) fn replay(
+        &mut self,
+        history: &mut History,
+        io: &Io,
+        recorded: Recorded,
+        depth: usize,
+        sink: Sink<'_>,
+    ) -> Result<Seen, Misfit> {
+        let (mut seen, ids) = (Seen::default(), self.union.ids());
+        if let Some(part) = recorded.step.part.get(depth) {
+            let serial = self.progress.find(&self.plan, part).ok_or("the walk has no such part")?;
+            if let Some(mut walk) = self.take_up(history, io, serial) {
+                let (counts_before, mut records) = (walk.counts(), Vec::new());
+                let mut keep = |record: &Json, novelty| records.push((record.raw().into(), novelty));
+                seen = walk.replay(io, recorded, depth + 1, &mut keep)?;
+                let (stopped, is_abandoned) = (seen.stopped, has_shown_enough(&self.plan, part, &walk));
+                let stepped = Stepped { walk, counts_before, stopped, records, is_abandoned, tape: None };
+                self.take_step(history, serial, stepped, sink);
+            }
+        }
+        let stopped = if history.finished_ms.is_none() { self.settle(history, io).err() } else { None };
+        history.notes.clear();
+        // Each part counts from its own start, so the place in the whole is how much has been gathered.
+        Ok(Seen { stopped, rows: seen.rows.map(|(_, length)| (ids, length)), ..seen })
+    }
+
+    fn settle(&mut self, history: &mut History, io: &Io) -> Result<(), Reason> {
         if self.progress.is_idle() {
             self.conclude(history, io.wall_ms());
         }
@@ -90,7 +130,7 @@ impl Parts {
 
     /// Starts one part's next request, and says whether to try for another.
     fn launch(&mut self, history: &mut History, io: &Io, limits: Limits) -> bool {
-        let (plan, busy, now_ms) = (self.plan.clone(), &self.busy, self.progress.share.now_ms);
+        let (plan, busy) = (self.plan.clone(), &self.busy);
         let pages_left = limits.pages.saturating_sub(history.counts.pages + busy.len() as u64);
         if self.stopping.is_some() || pages_left == 0 && !busy.is_empty() {
             return false;
@@ -100,52 +140,72 @@ impl Parts {
             return false;
         };
         let (serial, part) = (open.serial, open.part.clone());
-        let known = self
-            .queries
-            .iter()
-            .position(|(known, _)| *known == serial)
-            .map(|at| self.queries.swap_remove(at).1);
-        let walk =
-            known.map_or_else(|| query_of(&plan, &part, now_ms), Ok).and_then(|query| match &open.walk {
-                Some(stored) => Walk::restore(query, stored).ok_or("its state cannot be read".into()),
-                None => Ok(Walk::start(query, io)),
-            });
+        let Some(mut walk) = self.take_up(history, io, serial) else {
+            io.tape().iter_mut().for_each(|tape| tape.push(Taped { part: vec![part.clone()], ..Taped::default() }));
+            return true;
+        };
+        let counts_before = walk.counts();
+        let pages =
+            if part == Part::Census { u64::MAX } else { counts_before.pages.saturating_add(pages_left) };
+        let (io, limits) = (io.with_tape(io.is_recorded()), Limits { pages, lanes: 1, ..limits });
+        let step = async move {
+            let mut records = Vec::new();
+            let mut sink = |record: &Json, novelty| records.push((record.raw().into(), novelty));
+            let stopped = walk.step(&io, limits, &mut sink).await.err();
+            let is_abandoned = has_shown_enough(&plan, &part, &walk);
+            if is_abandoned {
+                walk.close(&io).await;
+            }
+            Stepped { walk, counts_before, stopped, records, is_abandoned, tape: io.take_tape().zip(Some(part)) }
+        };
+        self.busy.push((serial, Box::pin(step)));
+        true
+    }
+
+    /// The walk of an open part, ready for its next step. None if the part had to be given up.
+    fn take_up(&mut self, history: &mut History, io: &Io, serial: u32) -> Option<Walk> {
+        let (plan, now_ms) = (self.plan.clone(), self.progress.share.now_ms);
+        let open = self.progress.open.iter_mut().find(|open| open.serial == serial)?;
+        let part = open.part.clone();
+        let known = self.queries.iter().position(|(known, _)| *known == serial);
+        let query = known.map_or_else(|| query_of(&plan, &part, now_ms), |at| Ok(self.queries.swap_remove(at).1));
+        let walk = query.and_then(|query| match &open.walk {
+            Some(stored) => Walk::restore(query, stored).ok_or("its state cannot be read".into()),
+            None => Ok(Walk::start_at(query, io, now_ms)),
+        });
+        let was_interrupted = core::mem::take(&mut open.interrupted);
         let mut walk = match walk {
             Ok(walk) => walk,
             Err(why) => {
                 self.progress.open.retain(|open| open.serial != serial);
                 self.give_up_on(history, &part.name(&plan), &why);
-                return true;
+                return None;
             }
         };
         self.queries.push((serial, walk.query.clone()));
         *walk.ledger() = self.union.ledger().take_inner(serial);
-        let counts_before = walk.counts();
-        if core::mem::take(&mut open.interrupted) {
+        if was_interrupted {
+            // This may count a restart, which is then the whole walk's too.
+            let restarts = walk.counts().restarts;
             walk.reopen();
+            history.counts.restarts += (walk.counts().restarts - restarts) * u64::from(part != Part::Census);
         }
-        let pages =
-            if part == Part::Census { u64::MAX } else { counts_before.pages.saturating_add(pages_left) };
-        let may_split = outcome::pieces(&plan, &part, 2).len() > 1;
-        walk.history.curable.extend(may_split.then_some(Reason::ProviderCap));
+        walk.history.curable.extend(may_split(&plan, &part).then_some(Reason::ProviderCap));
         if let Body::List(list) = &mut walk.body {
             self.union.brief(&mut list.judge);
         }
-        let (io, limits) = (io.clone(), Limits { pages, lanes: 1, ..limits });
-        let step = async move {
-            let mut records = Vec::new();
-            let mut sink = |record: &Json, novelty| records.push((record.raw().into(), novelty));
-            let stopped = walk.step(&io, limits, &mut sink).await.err();
-            let is_over_cap = walk.query.spec.cap.is_some_and(|cap| walk.largest_total() >= Some(cap));
-            let is_abandoned = walk.reads() > 0 && (part == Part::Census || may_split && is_over_cap);
-            if is_abandoned {
-                walk.close(&io).await;
-            }
-            Stepped { walk, counts_before, stopped, records, is_abandoned }
-        };
-        self.busy.push((serial, Box::pin(step)));
-        true
+        Some(walk)
     }
+}
+
+fn may_split(plan: &Plan, part: &Part) -> bool {
+    outcome::pieces(plan, part, 2).len() > 1
+}
+
+/// Whether a part has shown what it was read for, and goes no further.
+fn has_shown_enough(plan: &Plan, part: &Part, walk: &Walk) -> bool {
+    let is_over_cap = walk.query.spec.cap.is_some_and(|cap| walk.largest_total() >= Some(cap));
+    walk.reads() > 0 && (*part == Part::Census || is_over_cap && may_split(plan, part))
 }
 
 fn query_of(plan: &Plan, part: &Part, now_ms: u64) -> Result<Rc<Query>, String> {

@@ -111,15 +111,40 @@ impl Progress {
         if let Some(at) = self.open.iter().position(is_ready) {
             return self.open.get_mut(at);
         }
-        let part = self.queue.pop().or_else(|| {
-            let index = Some(self.next_root).filter(|index| *index < self.roots)?;
-            self.next_root += self.share.count;
-            Some(self.root(plan, index))
-        });
+        let part = self.queue.pop().or_else(|| self.take_root(plan));
         self.serial += u32::from(part.is_some());
         let begun = part.map(|part| Open { part, serial: self.serial, ..Open::default() });
         self.open.push(begun.or_else(|| self.retries.pop())?);
         self.open.last_mut()
+    }
+
+    /// Opens a part that a recording names, if it is still to come, and gives its serial number.
+    pub fn find(&mut self, plan: &Plan, part: &Part) -> Option<u32> {
+        let is_it = |open: &Open| open.part == *part;
+        if let Some(at) = self.retries.iter().position(is_it) {
+            self.open.push(self.retries.remove(at));
+        }
+        if let Some(open) = self.open.iter().find(|open| is_it(open)) {
+            return Some(open.serial);
+        }
+        loop {
+            let next = match self.queue.iter().rposition(|queued| queued == part) {
+                Some(at) => self.queue.remove(at),
+                // Those before it were begun too, but their first replies came later.
+                None => self.take_root(plan)?,
+            };
+            self.serial += 1;
+            self.open.push(Open { part: next, serial: self.serial, ..Open::default() });
+            if self.open.last().is_some_and(is_it) {
+                return Some(self.serial);
+            }
+        }
+    }
+
+    fn take_root(&mut self, plan: &Plan) -> Option<Part> {
+        let index = Some(self.next_root).filter(|index| *index < self.roots)?;
+        self.next_root += self.share.count;
+        Some(self.root(plan, index))
     }
 
     pub fn exclude(&mut self, more: &[String]) {

@@ -55,7 +55,7 @@ pub struct Scope {
     pub filter: Table,
     pub excludes: Vec<String>,
     started_at: String,
-    finished_at: String,
+    pub(crate) finished_at: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
