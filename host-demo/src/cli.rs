@@ -1,6 +1,7 @@
 //! The commands and their flags.
 
-use crate::commands::{completions, doctor, init, jobs};
+use crate::commands::csv::Format;
+use crate::commands::{completions, doctor, init, jobs, receipts};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 
@@ -55,6 +56,16 @@ pub enum Command {
         after_help = "Example:\n  lastpage verify tickets.toml --manifest export.csv --exported-at 2026-01-05T10:00:00Z"
     )]
     Verify(Verify),
+    /// Check a receipt offline: do its records and its verdict follow from its exchanges?
+    #[command(
+        after_help = "Exit codes: 0 they do, and it is complete; 3 they do, and it is not; 4 they do not."
+    )]
+    Replay {
+        /// The folder that `collect --receipt` wrote
+        receipt: PathBuf,
+    },
+    /// Compare two receipts of one list, and say which differences are certain
+    Diff(receipts::Diff),
     /// Check whether a draft answer claims more than a report supports
     CheckAnswer(CheckAnswer),
     /// Run walks in the background, and through crashes
@@ -98,6 +109,12 @@ pub struct Collect {
     /// Save progress here; the same command then goes on where it stopped
     #[arg(long, value_name = "FILE", requires = "out")]
     pub checkpoint: Option<PathBuf>,
+    /// Write a new folder from which somebody else can check the verdict
+    #[arg(long, value_name = "FOLDER")]
+    pub receipt: Option<PathBuf>,
+    /// How to write the records
+    #[arg(long, default_value = "jsonl", ignore_case = true)]
+    pub format: Format,
     #[command(flatten)]
     pub walk: Walk,
 }
@@ -132,6 +149,9 @@ pub struct Scan {
     /// Exit 4 if any record matches
     #[arg(long, value_parser = ["none"], ignore_case = true)]
     pub expect: Option<String>,
+    /// With csv, write the groups, or else the selected items, or else the count and totals
+    #[arg(long, default_value = "jsonl", ignore_case = true)]
+    pub format: Format,
     #[command(flatten)]
     pub walk: Walk,
 }

@@ -3,10 +3,11 @@
 pub use crate::fetches::Canceller;
 
 use crate::fetches::{Fetches, Upstream};
+use crate::folder::Folder;
 use crate::log::Log;
 use crate::trace::Trace;
 use anyhow::Result;
-use lastpage::{Entry, Error, Event, Item, Run, Step};
+use lastpage::{Entry, Error, Event, Item, Request, Run, Step};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -43,11 +44,26 @@ pub struct Errand {
 /// Starts the errand that this JSON describes.
 type Errands = Box<dyn Fn(&str) -> Result<Errand> + Send>;
 
+/// For runs that only read files.
+struct Offline;
+
+impl Upstream for Offline {
+    fn origin(&self) -> &str {
+        ""
+    }
+
+    fn fetch(&self, _: Request) -> Event {
+        Event::Failed(Error { code: "not_granted".into(), message: "this operation makes no request".into() })
+    }
+}
+
 pub struct Driver {
     fetches: Fetches,
     log: Log,
     pub trace: Trace,
     pub errands: Option<Errands>,
+    /// Each takes the keys that begin with its name.
+    pub folders: Vec<(&'static str, Folder)>,
     /// Why the outlet last failed.
     pub outlet_failure: Option<anyhow::Error>,
     /// The fields of the last `progress` entry, and of the last whose records were delivered.
@@ -62,9 +78,19 @@ impl Driver {
             log: log.clone(),
             trace,
             errands,
+            folders: Vec::new(),
             outlet_failure,
             progress,
         }
+    }
+
+    pub fn offline(log: &Log, folders: Vec<(&'static str, Folder)>) -> Self {
+        Self { folders, ..Self::new(Arc::new(Offline), log) }
+    }
+
+    fn folder<'k>(&mut self, key: &'k str) -> Option<(&mut Folder, &'k str)> {
+        let (name, rest) = key.split_once('/')?;
+        self.folders.iter_mut().find(|(own, _)| *own == name).map(|(_, folder)| (folder, rest))
     }
 
     pub fn canceller(&self) -> Canceller {
@@ -120,8 +146,16 @@ impl Driver {
                     self.progress[1] = self.progress[0].clone();
                     self.fetches.proceed()
                 }),
-                Step::Load(key) => self.load(&key, outlet).map(Event::Loaded),
-                Step::Store(item) => outlet.store(&item).map(|()| Event::Proceed),
+                Step::Load(key) => match self.folder(&key) {
+                    Some((folder, key)) => Ok(answer(folder.load(key).map(|text| Event::Loaded(Some(text))))),
+                    None => self.load(&key, outlet).map(Event::Loaded),
+                },
+                Step::Store(item) => match self.folder(&item.key) {
+                    Some((folder, file)) => {
+                        Ok(answer(folder.append(file, &item.value).map(|()| Event::Proceed)))
+                    }
+                    None => outlet.store(&item).map(|()| Event::Proceed),
+                },
                 Step::Log(entry) => {
                     outlet.log(&entry);
                     self.log.entry(&entry);
@@ -138,4 +172,10 @@ impl Driver {
             });
         }
     }
+}
+
+/// A folder's failure is the run's to explain, since it knows what the file was for.
+fn answer(outcome: Result<Event>) -> Event {
+    outcome
+        .unwrap_or_else(|error| Event::Failed(Error { code: "outlet".into(), message: format!("{error:#}") }))
 }

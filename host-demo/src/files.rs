@@ -57,6 +57,22 @@ pub fn require_distinct<'a>(paths: impl IntoIterator<Item = Option<&'a Path>>) -
     Ok(())
 }
 
+/// A receipt's folder appears only at the end, and holds nothing but the receipt.
+pub fn require_outside<'a>(
+    folder: Option<&Path>,
+    paths: impl IntoIterator<Item = Option<&'a Path>>,
+) -> Result<()> {
+    let Some(folder) = folder.map(std::path::absolute).transpose()? else { return Ok(()) };
+    let is_inside = |path: &&Path| std::path::absolute(path).is_ok_and(|path| path.starts_with(&folder));
+    let inside = paths.into_iter().flatten().find(is_inside);
+    inside.map_or(Ok(()), |path| Err(unusable(path, "it cannot be inside the receipt's folder.")))
+}
+
+/// The path with more added to its name.
+pub fn beside(path: &Path, ending: &str) -> PathBuf {
+    [path.as_os_str(), ending.as_ref()].join(std::ffi::OsStr::new("")).into()
+}
+
 /// Writes a result to stdout. A reader that has gone away is no error.
 pub fn print(text: &str) -> Result<()> {
     match writeln!(io::stdout(), "{text}") {

@@ -1,11 +1,13 @@
 //! A checkpoint file, kept in step with the output file.
 //!
 //! It is JSON Lines: a header, then one line for each item that the component stored, with the
-//! length and checksum that the output had then. Output past the last whole line is dropped on
+//! length and checksum that the output had then. Output past the last whole line is set aside on
 //! resuming, and fetched again.
 
 use crate::driver::Outlet;
 use crate::files::{self, unusable};
+use crate::log::Log;
+use crate::output::{Extent, Output};
 use anyhow::{Context, Result};
 use lastpage::Item;
 use serde::{Deserialize, Serialize};
@@ -25,17 +27,24 @@ struct Line {
 }
 
 pub struct Journal {
-    file: File,
-    out: File,
+    /// None for a walk that keeps no checkpoint.
+    file: Option<File>,
+    pub output: Output,
     items: HashMap<String, String>,
-    out_bytes: u64,
-    out_crc32: crc32fast::Hasher,
-    /// The checkpoint's whole lines, until both files have been cut back to match them.
+    /// The checkpoint's whole lines, until it has been cut back to them.
     untrimmed: Option<u64>,
 }
 
 impl Journal {
-    pub fn open(path: &Path, out_path: &Path) -> Result<Self> {
+    pub fn open(path: Option<&Path>, out_path: Option<&Path>, log: &Log) -> Result<Self> {
+        let Some((path, out_path)) = path.zip(out_path) else {
+            return Ok(Self {
+                file: None,
+                output: Output::open(out_path, log)?,
+                items: HashMap::new(),
+                untrimmed: None,
+            });
+        };
         let file = files::private().open(path).map_err(|error| unusable(path, error))?;
         file.try_lock().map_err(|_| unusable(path, "another run is using this checkpoint."))?;
         let (mut reader, mut text) = (BufReader::new(&file), Vec::new());
@@ -62,63 +71,28 @@ impl Journal {
             text.clear();
             reader.read_until(b'\n', &mut text)?;
         }
-        if last.out_bytes > 0
-            && checksum(out_path, last.out_bytes).ok() != Some((last.out_bytes, last.out_crc32))
-        {
+        let extent = Extent { bytes: last.out_bytes, crc32: last.out_crc32 };
+        if extent.bytes > 0 && Extent::of(out_path, extent.bytes).ok() != Some(extent) {
             let advice = format!("Name that file with --out, or remove {} to start again.", path.display());
             return Err(unusable(
                 out_path,
                 format!("it is not the output that the checkpoint wrote. {advice}"),
             ));
         }
-        let out_crc32 = crc32fast::Hasher::new_with_initial(last.out_crc32);
-        Ok(Self {
-            file,
-            out: files::open_output(out_path)?,
-            items,
-            out_bytes: last.out_bytes,
-            out_crc32,
-            untrimmed: Some(whole),
-        })
-    }
-
-    /// Waits for the first write, by which time the component has accepted the checkpoint.
-    fn trim(&mut self) -> Result<()> {
-        if let Some(whole) = self.untrimmed.take() {
-            self.out.set_len(self.out_bytes).context("--out must be a regular file")?;
-            self.file.set_len(whole)?;
-            if whole == 0 {
-                self.file.write_all(HEADER.as_bytes())?;
-            }
+        let mut output = Output::open(Some(out_path), log)?;
+        if !output.is_regular() {
+            return Err(unusable(out_path, "with a checkpoint, --out must be a regular file."));
         }
-        Ok(())
+        output.extent = extent;
+        Ok(Self { file: Some(file), output, items, untrimmed: Some(whole) })
     }
-}
-
-/// The length and CRC-32 of a file's first bytes.
-fn checksum(path: &Path, bytes: u64) -> std::io::Result<(u64, u32)> {
-    let (mut reader, mut hasher, mut length) =
-        (BufReader::new(File::open(path)?.take(bytes)), crc32fast::Hasher::new(), 0);
-    while let block @ [_, ..] = reader.fill_buf()? {
-        let read = block.len();
-        hasher.update(block);
-        reader.consume(read);
-        length += read as u64;
-    }
-    Ok((length, hasher.finalize()))
 }
 
 impl Outlet for Journal {
     fn emit(&mut self, lines: &str) -> Result<()> {
-        self.trim()?;
+        self.output.write(lines)?;
         // The records must be on disk before a line that counts them can be.
-        self.out
-            .write_all(lines.as_bytes())
-            .and_then(|()| self.out.sync_data())
-            .context("writing the records")?;
-        self.out_bytes += lines.len() as u64;
-        self.out_crc32.update(lines.as_bytes());
-        Ok(())
+        self.file.iter().try_for_each(|_| self.output.sync())
     }
 
     fn load(&mut self, key: &str) -> Result<Option<String>> {
@@ -126,12 +100,14 @@ impl Outlet for Journal {
     }
 
     fn store(&mut self, item: &Item) -> Result<()> {
-        self.trim()?;
+        let (file, extent) = (self.file.as_mut().context("this walk has no checkpoint")?, self.output.extent);
+        // This waits for the first write, by which time the component has accepted the checkpoint.
+        if let Some(whole) = self.untrimmed.take() {
+            file.set_len(whole)?;
+            file.write_all(if whole == 0 { HEADER.as_bytes() } else { b"" })?;
+        }
         let (key, value) = (item.key.clone(), item.value.clone());
-        let line =
-            Line { key, value, out_bytes: self.out_bytes, out_crc32: self.out_crc32.clone().finalize() };
-        self.file
-            .write_all((serde_json::to_string(&line)? + "\n").as_bytes())
-            .context("writing the checkpoint")
+        let line = Line { key, value, out_bytes: extent.bytes, out_crc32: extent.crc32 };
+        file.write_all((serde_json::to_string(&line)? + "\n").as_bytes()).context("writing the checkpoint")
     }
 }

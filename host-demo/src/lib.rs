@@ -204,6 +204,18 @@ impl Engine {
         )
     }
 
+    pub fn replay(&self, options: &str) -> Result<Run> {
+        self.start(|guest, store| guest.call_replay(store, options))
+    }
+
+    pub fn diff(&self, options: &str) -> Result<Run> {
+        self.start(|guest, store| guest.call_diff(store, options))
+    }
+
+    pub fn to_csv(&self, options: &str) -> Result<Run> {
+        self.start(|guest, store| guest.call_to_csv(store, options))
+    }
+
     pub fn call_tool(&self, source: &str, options: &str) -> Result<Run> {
         let source = source.to_owned();
         self.start_abortable(

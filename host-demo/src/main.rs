@@ -6,6 +6,7 @@ mod demo;
 mod driver;
 mod fetches;
 mod files;
+mod folder;
 mod grants;
 mod home;
 mod http;
@@ -13,6 +14,7 @@ mod jobs;
 mod journal;
 mod log;
 mod mcp;
+mod output;
 mod source;
 mod sqlite;
 mod store;
@@ -57,6 +59,8 @@ fn run(command: Command, max_memory_mib: u16, log: &Log) -> anyhow::Result<Exit>
         Command::Collect(arguments) => commands::collect::run(&engine, log, &arguments),
         Command::Scan(arguments) => commands::scan::run(&engine, log, &arguments),
         Command::Verify(arguments) => commands::verify::run(&engine, log, &arguments),
+        Command::Replay { receipt } => commands::receipts::replay(&engine, log, &receipt),
+        Command::Diff(arguments) => commands::receipts::diff(&engine, log, &arguments),
         Command::CheckAnswer(arguments) => commands::check_answer::run(&engine, log, &arguments),
         Command::Presets { name } => commands::presets::run(&engine, name.as_deref()),
         Command::Init(arguments) => commands::init::run(&engine, log, &arguments),

@@ -13,13 +13,19 @@ export interface Host {
   /** Runs the scan of another source that this JSON describes, and gives its result. */
   errand?: (order: string) => Promise<string>;
   store?: Store;
+  /** Each takes the keys that begin with its name. */
+  folders?: Record<string, Store>;
   log?: Log;
   signal?: AbortSignal;
 }
 
 /** Yields records as JSON Lines, and is told whether they were delivered. Returns the result. */
 export async function* drive(run: Run, host: Host): AsyncGenerator<string, string, boolean> {
-  const { errand, store, signal, log = warnOnConsole } = host;
+  const { errand, signal, log = warnOnConsole } = host;
+  const place = (key: string): [Store | undefined, string] => {
+    const [name, folder] = Object.entries(host.folders ?? {}).find(([name]) => key.startsWith(`${name}/`)) ?? [];
+    return folder ? [folder, key.slice(`${name}/`.length)] : [host.store, key];
+  };
   const goOn = (): Event => ({ tag: signal?.aborted ? "cancel" : "proceed" });
   let event: Event = { tag: "proceed" };
   for (;;) {
@@ -43,14 +49,14 @@ export async function* drive(run: Run, host: Host): AsyncGenerator<string, strin
         break;
       case "load":
         event = await orFailed(async () => {
-          const key = step.val;
+          const [store, key] = place(step.val);
           const value = errand && key.startsWith(ERRAND) ? errand(key.slice(ERRAND.length)) : store?.get(key);
           return { tag: "loaded", val: (await value) ?? undefined };
         });
         break;
       case "store":
         event = await orFailed(async () => {
-          const { key, value, lifetimeMs } = step.val;
+          const [{ value, lifetimeMs }, [store, key]] = [step.val, place(step.val.key)];
           await store?.set(key, value, lifetimeMs === undefined ? undefined : Number(lifetimeMs));
           return { tag: "proceed" };
         });

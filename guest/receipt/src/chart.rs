@@ -68,9 +68,13 @@ impl Chart {
                     "failed" => (0, HEIGHT),
                     _ => (down(start), (down(end) - down(start)).max(THINNEST)),
                 };
-                bars += &format!(r#"<rect class="{class}" x="{x}" y="{y}" width="{width}" height="{height}"/>"#);
+                bars +=
+                    &format!(r#"<rect class="{class}" x="{x}" y="{y}" width="{width}" height="{height}"/>"#);
             }
-            legend.extend((bars.len() > before).then(|| format!(r#"<li><i class="{class}"></i>A request that {words}</li>"#)));
+            legend.extend(
+                (bars.len() > before)
+                    .then(|| format!(r#"<li><i class="{class}"></i>A request that {words}</li>"#)),
+            );
         }
         let (furthest, requests) = (thousands(self.furthest), thousands(self.requests));
         format!(

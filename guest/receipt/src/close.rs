@@ -22,7 +22,8 @@ pub fn close<'a>(
 ) -> Pin<Box<dyn Future<Output = Result<(), Error>> + 'a>> {
     Box::pin(async move {
         let written = write(Folder { io, name: "receipt" }, Facts::new(query, &ending), report).await;
-        written.map_err(|error| Error::new("store_failed", format!("No receipt was written. {}", error.message)))
+        written
+            .map_err(|error| Error::new("store_failed", format!("No receipt was written. {}", error.message)))
     })
 }
 
@@ -46,7 +47,8 @@ async fn write(folder: Folder<'_>, mut facts: Facts, walked: &Report) -> Result<
     (facts.0["id"], facts.0["columns"]) = (id_of(query), table.columns.clone().into());
     let page = Page { report: &report, query, chart: &player.chart, columns: &table.columns, first: &first };
     append(io, PAGE, page.html()).await?;
-    for (file, content) in [(FACTS, &facts.0), (REPORT, &report), (SOURCE, &Value::from(query.keys.clone()))] {
+    for (file, content) in [(FACTS, &facts.0), (REPORT, &report), (SOURCE, &Value::from(query.keys.clone()))]
+    {
         append(io, file, format!("{content:#}\n")).await?;
     }
     let mut sums = String::new();

@@ -54,7 +54,8 @@ async fn compare(io: &Io) -> Result<String, Error> {
         return Err(Error::new("scope_mismatch", why));
     }
     if old.report["scope"]["started_at"].as_str() > new.report["scope"]["started_at"].as_str() {
-        io.warn("the first receipt is the later one, so `added` and `removed` are the other way round.").await;
+        io.warn("the first receipt is the later one, so `added` and `removed` are the other way round.")
+            .await;
     }
     let (mut counts, mut lines) = ([0; 5], String::new());
     for (before, after) in pairs(old.rows().await?, new.rows().await?) {
@@ -69,8 +70,11 @@ async fn compare(io: &Io) -> Result<String, Error> {
             (None, None) => continue,
         };
         counts[status] += 1;
-        let members =
-            [("status", to_json(STATUSES[status]).into()), ("id", new.id_of(record).into()), ("record", record.into())];
+        let members = [
+            ("status", to_json(STATUSES[status]).into()),
+            ("id", new.id_of(record).into()),
+            ("record", record.into()),
+        ];
         lines.extend([&object(members.into_iter().chain(fields.map(|it| ("fields", it.into())))), "\n"]);
         if lines.len() >= LINES_BYTES {
             emit(io, &mut lines).await?;
@@ -78,12 +82,19 @@ async fn compare(io: &Io) -> Result<String, Error> {
     }
     emit(io, &mut lines).await?;
     let found = STATUSES.iter().zip(counts).filter(|(_, count)| *count > 0);
-    let found: Vec<_> = found.map(|(status, count)| format!("{} {}", thousands(count), status.replace('_', " "))).collect();
+    let found: Vec<_> =
+        found.map(|(status, count)| format!("{} {}", thousands(count), status.replace('_', " "))).collect();
     let certainty = match (old.is_complete(), new.is_complete()) {
         (true, true) => "Both lists are complete.",
-        (true, false) => "The new list is incomplete, so there may be more, and what was not seen may still exist.",
-        (false, true) => "The old list is incomplete, so there may be more, and what was first seen may not be new.",
-        (false, false) => "Both lists are incomplete, so there may be more, and only the changes are certain.",
+        (true, false) => {
+            "The new list is incomplete, so there may be more, and what was not seen may still exist."
+        }
+        (false, true) => {
+            "The old list is incomplete, so there may be more, and what was first seen may not be new."
+        }
+        (false, false) => {
+            "Both lists are incomplete, so there may be more, and only the changes are certain."
+        }
     };
     let found = if found.is_empty() { "none found".into() } else { found.join(", ") };
     Ok(to_json(&json!({
@@ -126,7 +137,12 @@ impl<'a> Side<'a> {
     fn scope(&self) -> [(&'static str, &Value); 4] {
         let facts = &self.facts.0;
         let account = &self.report["scope"]["account"];
-        [("source", &facts["source_digest"]), ("account", account), ("arguments", &facts["arguments"]), ("id", &facts["id"])]
+        [
+            ("source", &facts["source_digest"]),
+            ("account", account),
+            ("arguments", &facts["arguments"]),
+            ("id", &facts["id"]),
+        ]
     }
 
     /// In the order of their keys. Of several revisions of a record, only the last counts.
@@ -140,7 +156,9 @@ impl<'a> Side<'a> {
             rows.push(Row { key: (key.hash(), key.short()), has_id, text: xxh3_64(line.as_bytes()), offset });
         }
         if self.report["counts"]["distinct"] != rows.len() {
-            return Err(self.folder.mismatch(RECORDS, "it does not have as many records as report.json counts"));
+            return Err(self
+                .folder
+                .mismatch(RECORDS, "it does not have as many records as report.json counts"));
         }
         rows.reverse();
         sort_by(&mut rows, &|left, right| left.key.cmp(&right.key));
@@ -209,7 +227,9 @@ fn canonical(value: &Json, depth: usize) -> String {
     let inner = |(name, child): &(Cow<str>, Json)| to_json(&**name) + &canonical(child, depth + 1);
     match value.kind() {
         Type::String => to_json(&*value.text()),
-        Type::Number => Decimal::parse(value.raw()).map_or_else(|| value.raw().into(), |number| number.text()),
+        Type::Number => {
+            Decimal::parse(value.raw()).map_or_else(|| value.raw().into(), |number| number.text())
+        }
         kind @ (Type::Array | Type::Object) if depth < DEEPEST => {
             let mut parts: Vec<_> = value.children().iter().map(inner).collect();
             if kind == Type::Object {

@@ -23,7 +23,8 @@ impl Facts {
         if let Some(command) = source.pointer_mut("/auth/command") {
             *command = if command.is_array() { json!([HIDDEN]) } else { HIDDEN.into() };
         }
-        let source = from_json::<Value>(&Scrubber::new(&query.own).scrub(&to_json(&source))).unwrap_or_default();
+        let source =
+            from_json::<Value>(&Scrubber::new(&query.own).scrub(&to_json(&source))).unwrap_or_default();
         Self(json!({
             "version": VERSION, "judge": JUDGE, "name": query.name, "rollout": query.rollout, "source": source,
             "source_digest": query.source_digest, "arguments": query.arguments, "ending": ending.stored(),
@@ -51,7 +52,8 @@ impl Facts {
         if text.contains(HIDDEN) {
             source.digest = facts["source_digest"].as_str().unwrap_or("").into();
         }
-        let query = source.bind(&facts["arguments"].as_object().cloned().unwrap_or_default()).map_err(wrong)?;
+        let query =
+            source.bind(&facts["arguments"].as_object().cloned().unwrap_or_default()).map_err(wrong)?;
         let ending = Ending::restore(&facts["ending"]);
         Ok((query.into(), ending.ok_or_else(|| folder.mismatch(FACTS, "`ending` is not valid"))?))
     }

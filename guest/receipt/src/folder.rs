@@ -31,7 +31,11 @@ pub struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     fn error(self, code: &'static str, file: &str, why: &str) -> Error {
-        let which = if ["old", "new"].contains(&self.name) { format!(" of the {} receipt", self.name) } else { "".into() };
+        let which = if ["old", "new"].contains(&self.name) {
+            format!(" of the {} receipt", self.name)
+        } else {
+            "".into()
+        };
         Error::new(code, format!("{file}{which}: {}.", why.trim_end_matches('.')))
     }
 
@@ -47,7 +51,8 @@ impl<'a> Folder<'a> {
 
     pub async fn sha256(self, file: &str) -> Result<String, Error> {
         let hash = self.io.load(format!("{}/{file}/sha256", self.name)).await;
-        let unusable = |error: Error| self.refusal(file, &format!("{}, so this is no whole receipt", error.message));
+        let unusable =
+            |error: Error| self.refusal(file, &format!("{}, so this is no whole receipt", error.message));
         Ok(hash.map_err(unusable)?.unwrap_or_default())
     }
 
@@ -59,7 +64,11 @@ impl<'a> Folder<'a> {
 
     async fn whole(self, file: &str) -> Result<String, Error> {
         let text = self.read(file, 0, MOST_BYTES).await?;
-        if text.len() < MOST_BYTES { Ok(text) } else { Err(self.refusal(file, "it is over the limit of 8 MiB")) }
+        if text.len() < MOST_BYTES {
+            Ok(text)
+        } else {
+            Err(self.refusal(file, "it is over the limit of 8 MiB"))
+        }
     }
 
     pub async fn json(self, file: &str) -> Result<Value, Error> {
@@ -75,7 +84,8 @@ impl<'a> Folder<'a> {
             let is_it = |(_, name): &(&str, &str)| name.trim_start_matches([' ', '*', '.', '/']) == *file;
             let listed = sums.lines().filter_map(|line| line.split_once(' ')).find(is_it);
             let actual = self.sha256(file).await?;
-            let (listed, _) = listed.ok_or_else(|| self.mismatch(SUMS, &format!("it does not list {file}")))?;
+            let (listed, _) =
+                listed.ok_or_else(|| self.mismatch(SUMS, &format!("it does not list {file}")))?;
             if !listed.eq_ignore_ascii_case(&actual) {
                 return Err(self.mismatch(file, "it has changed: its checksum is not the one in SHA256SUMS"));
             }
@@ -113,7 +123,8 @@ impl Reader<'_> {
     pub fn next_line(&mut self) -> &str {
         let rest = &self.chunk[self.used..];
         let length = memchr::memchr(b'\n', rest.as_bytes()).map_or(rest.len(), |at| at + 1);
-        (self.used, self.offset, self.line) = (self.used + length, self.offset + length as u64, self.line + 1);
+        (self.used, self.offset, self.line) =
+            (self.used + length, self.offset + length as u64, self.line + 1);
         &rest[..length]
     }
 

@@ -37,7 +37,11 @@ impl Page<'_> {
         let count = |name: &str| thousands(report["counts"][name].as_u64().unwrap_or(0));
         let time = |name: &str| as_text(&scope[name]).replace('T', " ").replace('Z', " UTC");
         let each = |list: &Value, write: &dyn Fn(&str) -> String| {
-            list.as_array().into_iter().flatten().map(|word| tag("li", &write(&as_text(word)))).collect::<String>()
+            list.as_array()
+                .into_iter()
+                .flatten()
+                .map(|word| tag("li", &write(&as_text(word))))
+                .collect::<String>()
         };
         match name {
             "class" => if is_complete { "yes" } else { "no" }.into(),
@@ -59,10 +63,13 @@ impl Page<'_> {
 
     fn scope(&self) -> String {
         let (scope, mut rows) = (&self.report["scope"], String::new());
-        let mut row = |name, text: &str| rows.extend((!text.is_empty()).then(|| tag("dt", name) + &tag("dd", &escape(text))));
+        let mut row = |name, text: &str| {
+            rows.extend((!text.is_empty()).then(|| tag("dt", name) + &tag("dd", &escape(text))))
+        };
         row("Account", scope["account"].as_str().unwrap_or(""));
         let filters = scope["filter"].as_object().into_iter().flatten();
-        let filters: Vec<_> = filters.map(|(name, it)| format!("{name} = {}", excerpt(&as_text(it), 300))).collect();
+        let filters: Vec<_> =
+            filters.map(|(name, it)| format!("{name} = {}", excerpt(&as_text(it), 300))).collect();
         row("Filter", &if filters.is_empty() { "None".into() } else { filters.join("\n") });
         let excludes: Vec<_> = scope["excludes"].as_array().into_iter().flatten().map(as_text).collect();
         row("Left out", &excludes.join("\n"));
@@ -88,7 +95,10 @@ impl Page<'_> {
                     texts[at] = text;
                 }
             });
-            rows += &tag("tr", &texts.iter().map(|text| cell("td", &Json::trusted(text).text())).collect::<String>());
+            rows += &tag(
+                "tr",
+                &texts.iter().map(|text| cell("td", &Json::trusted(text).text())).collect::<String>(),
+            );
         }
         if self.first.is_empty() { tag("p", "There were none.") } else { tag("table", &rows) }
     }
@@ -96,7 +106,8 @@ impl Page<'_> {
 
 /// Says a word of the report in plain language.
 fn sentence(word: &str) -> String {
-    let found = include_str!("words.txt").lines().find_map(|line| line.strip_prefix(word)?.strip_prefix(": "));
+    let found =
+        include_str!("words.txt").lines().find_map(|line| line.strip_prefix(word)?.strip_prefix(": "));
     found.map_or_else(|| tag("code", &escape(word)), escape)
 }
 

@@ -37,7 +37,8 @@ impl<'a> Player<'a> {
         if !self.steps.has_more().await? {
             return Ok(None);
         }
-        let step = Taped::parse(self.steps.next_line()).filter(|step| step.judged <= MOST_REDIRECTS as u64 + 1);
+        let step =
+            Taped::parse(self.steps.next_line()).filter(|step| step.judged <= MOST_REDIRECTS as u64 + 1);
         let step = step.ok_or_else(|| self.steps.mismatch("it is not a step"))?;
         match step.run {
             Some(_) if self.has_begun => self.walk.reopen(),
@@ -67,7 +68,11 @@ impl<'a> Player<'a> {
         if step.run.is_none() {
             let seen = self.walk.replay(self.folder.io, Recorded { step: &step, exchanges }, 0, &mut sink);
             let reader = if step.judged > 0 { &self.exchanges } else { &self.steps };
-            self.chart.add(self.exchanges.line, &seen.map_err(|why| reader.mismatch(why))?, self.records - before);
+            self.chart.add(
+                self.exchanges.line,
+                &seen.map_err(|why| reader.mismatch(why))?,
+                self.records - before,
+            );
         }
         for _ in 0..step.aside {
             self.exchange().await?;

@@ -70,7 +70,8 @@ impl Survey {
             }
             if text != "null" {
                 // A field named `a.b` and a nested one can share a name.
-                self.has_others |= core::mem::replace(&mut self.last_filled[at], self.records) == self.records;
+                self.has_others |=
+                    core::mem::replace(&mut self.last_filled[at], self.records) == self.records;
             }
         });
     }
@@ -79,7 +80,8 @@ impl Survey {
         // An object that is sometimes null needs no column beside those of its fields.
         let has_fields = |name: &String| self.columns.iter().any(|it| it.starts_with(&format!("{name}.")));
         let is_needed = |(name, filled): &(&String, &u64)| **filled > 0 || !has_fields(name);
-        let needed = self.columns.iter().zip(&self.last_filled).filter(is_needed).map(|(name, _)| name.clone());
+        let needed =
+            self.columns.iter().zip(&self.last_filled).filter(is_needed).map(|(name, _)| name.clone());
         Table::new(needed.chain(self.has_others.then(|| OTHERS.into())).collect())
     }
 }
@@ -110,7 +112,8 @@ impl Table {
             Some(at) if cells[at].is_empty() && name != OTHERS => cells[at] = text,
             _ => others.push((name.to_owned(), text)),
         });
-        let others = (!others.is_empty()).then(|| object(others.iter().map(|(name, it)| (&**name, (*it).into()))));
+        let others =
+            (!others.is_empty()).then(|| object(others.iter().map(|(name, it)| (&**name, (*it).into()))));
         // A column that is missing from a receipt's list thus shows as a difference.
         if let Some(others) = &others {
             cells.truncate(cells.len() - usize::from(self.columns.last().is_some_and(|last| last == OTHERS)));

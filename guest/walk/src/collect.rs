@@ -28,8 +28,12 @@ pub type Finder =
     for<'a> fn(&'a Io, &'a Options, &'a Query) -> Pin<Box<dyn Future<Output = (Value, u64)> + 'a>>;
 
 /// Writes the rest of a receipt from its steps and exchanges, which must bear the report out.
-pub type Closer =
-    for<'a> fn(&'a Io, &'a Query, Ending, &'a Report) -> Pin<Box<dyn Future<Output = Result<(), Error>> + 'a>>;
+pub type Closer = for<'a> fn(
+    &'a Io,
+    &'a Query,
+    Ending,
+    &'a Report,
+) -> Pin<Box<dyn Future<Output = Result<(), Error>> + 'a>>;
 
 pub fn collect(
     platform: Box<dyn Platform>,
@@ -61,7 +65,8 @@ pub fn collect(
             let finished_ms = parse_date(&report.scope.finished_at).unwrap_or(0) as u64;
             // The replay needs as much memory again.
             drop(walk);
-            let ending = Ending { started_ms, finished_ms, counts, stopped, delivered: report.counts.distinct };
+            let ending =
+                Ending { started_ms, finished_ms, counts, stopped, delivered: report.counts.distinct };
             close_receipt(&io, &query, ending, &report).await?;
         }
         Ok(to_json(&report))

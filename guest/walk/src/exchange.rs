@@ -177,7 +177,14 @@ pub(crate) fn wire_form(spec: &Spec, draft: &Draft, number: u64) -> Request {
     if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
         headers.extend(media_type.map(|media_type| ("Content-Type".into(), media_type.into())));
     }
-    Request { method, url: address.to_string(), headers, body, timeout_ms: 0, max_body_bytes: MOST_BODY_BYTES }
+    Request {
+        method,
+        url: address.to_string(),
+        headers,
+        body,
+        timeout_ms: 0,
+        max_body_bytes: MOST_BODY_BYTES,
+    }
 }
 
 /// The request that a redirect asks for. None if the response is no redirect.
@@ -185,7 +192,8 @@ pub(crate) fn redirect(draft: &Draft, response: &Response) -> Option<Result<Draf
     let location = response.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("location"));
     let (_, location) = location.filter(|_| matches!(response.status, 301..=303 | 307 | 308))?;
     let origin = draft.address.origin();
-    let Some(address) = draft.address.join(location).ok().filter(|it| it.origin() == origin && !it.has_login())
+    let Some(address) =
+        draft.address.join(location).ok().filter(|it| it.origin() == origin && !it.has_login())
     else {
         let why = format!("a redirect leaves {origin}: {}", without_query(location));
         return Some(Err(Fault::stop(Reason::UnsafeLink, why)));

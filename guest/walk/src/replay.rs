@@ -72,7 +72,13 @@ impl Walk {
     }
 
     /// `depth` is how much of the step's `part` has led here.
-    pub fn replay(&mut self, io: &Io, recorded: Recorded, depth: usize, sink: Sink<'_>) -> Result<Seen, Misfit> {
+    pub fn replay(
+        &mut self,
+        io: &Io,
+        recorded: Recorded,
+        depth: usize,
+        sink: Sink<'_>,
+    ) -> Result<Seen, Misfit> {
         let step = recorded.step;
         if self.has_ended() && (step.place.is_some() || step.part.len() > depth) {
             return Err("the list had ended before it");
@@ -84,7 +90,8 @@ impl Walk {
             return Err("the walk has no such step");
         }
         if !step.found.is_null() {
-            *self = Self::start_with(&self.query, step.found.clone(), io).or(Err("its keys are not valid"))?;
+            *self =
+                Self::start_with(&self.query, step.found.clone(), io).or(Err("its keys are not valid"))?;
         }
         let mut seen = Seen::default();
         if let (Body::List(list), Some(place)) = (&mut self.body, &step.place) {

@@ -99,7 +99,8 @@ impl Exchanged {
     pub fn parse(line: &str) -> Option<Self> {
         let line = Json::parse(line).ok()?;
         let text = |holder: &Json, name| Some(holder.get(name)?.text().into_owned());
-        let body = |holder: &Json| holder.get("body").filter(|it| it.raw() != "null").map(|it| it.text().into());
+        let body =
+            |holder: &Json| holder.get("body").filter(|it| it.raw() != "null").map(|it| it.text().into());
         let headers = |holder: &Json| -> Option<Vec<(String, String)>> {
             let pair = |(_, pair): &(_, Json)| match pair.children() {
                 [(_, name), (_, value)] => Some((name.text().into(), value.text().into())),
@@ -118,9 +119,11 @@ impl Exchanged {
         };
         let response = match line.get("response") {
             None => Err(text(&line, "failure")?),
-            Some(got) => {
-                Ok(Response { status: text(got, "status")?.parse().ok()?, headers: headers(got)?, body: body(got) })
-            }
+            Some(got) => Ok(Response {
+                status: text(got, "status")?.parse().ok()?,
+                headers: headers(got)?,
+                body: body(got),
+            }),
         };
         Some(Self { time_ms: parse_date(&text(&line, "time")?)?.try_into().ok()?, request, response })
     }
@@ -200,7 +203,8 @@ impl Tape {
 
 /// Adds to a file of the receipt that is being written.
 pub async fn append(io: &Io, file: &str, text: String) -> Result<(), Error> {
-    io.store(format!("receipt/{file}"), text, None).await
+    let stored = io.store(format!("receipt/{file}"), text, None).await;
+    stored.map_err(|error| Error::new(error.code, format!("Writing the receipt's {file}: {}", error.message)))
 }
 
 pub(crate) async fn write(io: &Io, [steps, exchanges]: [String; 2]) -> Result<(), Error> {

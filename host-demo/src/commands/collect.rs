@@ -1,64 +1,62 @@
 //! `lastpage collect`
 
+use super::csv::Spool;
 use super::{ReportFile, connect, parse_result, walk_options};
 use crate::cli::Collect;
-use crate::driver::Outlet;
+use crate::folder::NewReceipt;
 use crate::journal::Journal;
 use crate::log::Log;
+use crate::output::{Output, is_closed_pipe};
 use crate::source::Source;
 use crate::{Exit, files, home};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use lastpage::Engine;
-use std::io::{self, Write};
 use std::path::Path;
 
-struct Records<'a>(Box<dyn Write>, &'a Log);
-
-impl Outlet for Records<'_> {
-    fn emit(&mut self, lines: &str) -> Result<()> {
-        let Self(writer, log) = self;
-        log.aside(|| writer.write_all(lines.as_bytes()).and_then(|()| writer.flush()))
-            .context("writing the records")
-    }
-}
-
 pub fn run(engine: &Engine, log: &Log, command: &Collect) -> Result<Exit> {
-    let Collect { out, report, checkpoint, walk } = command;
+    let Collect { out, report, checkpoint, receipt, format, walk } = command;
+    let (out, checkpoint) = (out.as_deref(), checkpoint.as_deref());
     let source = Source::open(engine, &walk.source, &walk.keys)?;
-    files::require_distinct([
-        Some(Path::new(&walk.source)),
-        out.as_deref(),
-        report.as_deref(),
-        checkpoint.as_deref(),
-    ])?;
+    let spool = Spool::new(*format, checkpoint)?;
+    let lines = spool.as_ref().map(Spool::path);
+    let paths =
+        [Some(Path::new(&walk.source)), out, report.as_deref(), checkpoint, receipt.as_deref(), lines];
+    files::require_distinct(paths)?;
+    files::require_outside(receipt.as_deref(), [out, report.as_deref(), checkpoint])?;
+    if spool.is_none() && out.and_then(Path::extension).is_some_and(|it| it.eq_ignore_ascii_case("csv")) {
+        log.warn("--out ends in .csv, and gets JSON Lines. For CSV, add --format csv.");
+    }
     let mut options = walk_options(walk)?;
     if checkpoint.is_some() {
         (options["checkpoint"], options["key"]) = (true.into(), home::key()?.into());
     }
+    options["receipt"] = receipt.is_some().into();
     let run = engine.collect(&source.text, &source.options(options))?;
     let mut driver = connect(&source, walk, log)?;
-    let (report_file, result) = match (checkpoint, out) {
-        (Some(checkpoint), Some(out)) => {
-            let mut journal = Journal::open(checkpoint, out)?;
-            (ReportFile::create(report.as_deref())?, driver.drive(run, &mut journal)?)
+    let receipt = receipt.as_deref().map(NewReceipt::begin).transpose()?;
+    driver.folders.extend(receipt.as_ref().map(|receipt| ("receipt", receipt.folder())));
+    let table = spool.as_ref().map(|_| Output::open(out, log)).transpose()?;
+    let mut journal = Journal::open(checkpoint, lines.or(out), log)?;
+    let report_file = ReportFile::create(report.as_deref())?;
+
+    let report = parse_result(&driver.drive(run, &mut journal)?)?;
+    let is_complete = report["complete"] == true;
+    // A failed write has ended the walk as cancelled, and that report is still true.
+    if driver.outlet_failure.is_none() {
+        journal.output.finish(is_complete)?;
+        if let Some((spool, mut table)) = spool.zip(table) {
+            spool.convert(engine, log, &mut table)?;
+            table.finish(is_complete)?;
         }
-        _ => {
-            let file = out.as_deref().map(files::open_output).transpose()?;
-            let report_file = ReportFile::create(report.as_deref())?;
-            file.iter().try_for_each(|file| files::truncate(file, 0))?;
-            let writer = file.map_or_else(|| Box::new(io::stdout()) as Box<dyn Write>, |file| Box::new(file));
-            (report_file, driver.drive(run, &mut Records(writer, log))?)
-        }
-    };
-    let report = parse_result(&result)?;
+    }
     report_file.write(&report)?;
-    let is_closed_pipe = |error: &anyhow::Error| {
-        error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-    };
+    if receipt.map(NewReceipt::finish).transpose()? == Some(false) {
+        log.warn("no receipt was written, since the component failed.");
+    }
     match driver.outlet_failure {
         Some(error) if is_closed_pipe(&error) => log.clear(),
         Some(error) => return Err(error),
         None => log.say(report["statement"].as_str().unwrap_or_default()),
     }
-    Ok(if report["complete"] == true { Exit::Clean } else { Exit::Incomplete })
+    Ok(if is_complete { Exit::Clean } else { Exit::Incomplete })
 }

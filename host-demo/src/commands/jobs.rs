@@ -2,15 +2,16 @@
 
 use super::{ReportFile, walk_options};
 use crate::cli::Walk;
+use crate::folder::NewReceipt;
 use crate::grants::Grants;
 use crate::jobs::{Job, JobStore, Task, Worker};
 use crate::log::{Log, Progress};
+use crate::output::{Output, is_closed_pipe};
 use crate::source::Source;
 use crate::{Exit, files, home};
 use anyhow::{Context, Result};
 use lastpage::{Engine, Refusal};
 use serde_json::{Value, json};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -19,7 +20,13 @@ const MOST_TIME: &str = "7d";
 #[derive(clap::Subcommand)]
 pub enum Jobs {
     /// Queue a walk, and print its id
-    Submit(Box<Walk>),
+    Submit {
+        /// When the job ends, write a new folder from which somebody else can check the verdict
+        #[arg(long, value_name = "FOLDER")]
+        receipt: Option<PathBuf>,
+        #[command(flatten)]
+        walk: Box<Walk>,
+    },
     /// Run queued jobs, and take over those whose worker has died
     Work {
         /// Exit once no job is queued or running
@@ -52,7 +59,12 @@ pub enum Jobs {
     /// Stop a job, and keep its records
     Cancel { id: String },
     /// Queue a job again, to go on where it stopped
-    Retry { id: String },
+    Retry {
+        id: String,
+        /// For a job that writes a receipt: a new folder, for one that covers all its runs
+        #[arg(long, value_name = "FOLDER")]
+        receipt: Option<PathBuf>,
+    },
     /// Delete jobs that have ended, with their records
     Remove {
         #[arg(value_name = "ID", required_unless_present = "older_than")]
@@ -68,7 +80,11 @@ pub fn run(engine: &Engine, log: &Log, command: &Jobs) -> Result<Exit> {
     let refuse =
         |job: &Job, advice: &str| Err(Refusal::usage(format!("Job {} is {}. {advice}", job.id, job.state)));
     match command {
-        Jobs::Submit(walk) => files::print(&store.submit(&task(engine, walk)?, None)?)?,
+        Jobs::Submit { receipt, walk } => {
+            let task =
+                Task { receipt: receipt.as_deref().map(new_folder).transpose()?, ..task(engine, walk)? };
+            files::print(&store.submit(&task, None)?)?
+        }
         Jobs::Work { until_idle } => work(&Worker::new(engine, &store, log)?, *until_idle)?,
         Jobs::List { json } => list(&store.list()?, *json)?,
         Jobs::Status { id, json: true } => files::print(&status(&store.get(id)?).to_string())?,
@@ -84,8 +100,18 @@ pub fn run(engine: &Engine, log: &Log, command: &Jobs) -> Result<Exit> {
             }
             files::print(&describe(&store.get(id)?))?;
         }
-        Jobs::Retry { id } => {
+        Jobs::Retry { id, receipt } => {
             let job = store.get(id)?;
+            match (&job.task.receipt, receipt) {
+                (None, Some(_)) => {
+                    return refuse(&job, "It was begun without a receipt, and has kept no exchanges.");
+                }
+                (Some(earlier), _) if job.has_ended() && job.state != "complete" => {
+                    let folder = new_folder(receipt.as_ref().unwrap_or(earlier)).context("--receipt")?;
+                    store.set_receipt(&job.id, &folder)?
+                }
+                _ => {}
+            }
             if !store.retry(&job.id)? {
                 return refuse(&job, "Only one that is incomplete, cancelled or failed can be retried.");
             }
@@ -102,6 +128,11 @@ pub fn run(engine: &Engine, log: &Log, command: &Jobs) -> Result<Exit> {
         }
     }
     Ok(Exit::Clean)
+}
+
+fn new_folder(receipt: &Path) -> Result<PathBuf> {
+    NewReceipt::require_unused(receipt)?;
+    Ok(std::path::absolute(receipt)?)
 }
 
 /// Checks now all that needs no credential, so that a mistake does not wait in the queue.
@@ -197,21 +228,15 @@ fn result(store: &JobStore, log: &Log, id: &str, out: Option<&Path>, report: Opt
     // An earlier verdict must not pass for this job's.
     report.filter(|path| path.is_file()).map(|path| ReportFile::create(Some(path))).transpose()?;
     if job.has_ended() {
-        let file = out.map(files::open_output).transpose()?;
-        file.iter().try_for_each(|file| files::truncate(file, 0))?;
-        let mut writer = file.map_or_else(|| Box::new(io::stdout()) as Box<dyn Write>, |file| Box::new(file));
-        let mut written = Ok(());
+        let (mut output, mut written) = (Output::open(out, log)?, Ok(()));
         job = store.read_out(&job.id, |records| {
-            written = writer.write_all(records.as_bytes());
+            written = if records.is_empty() { Ok(()) } else { output.write(records) };
             written.is_ok()
         })?;
         let answer = job.result.as_ref().filter(|_| job.task.is_scan());
-        match written
-            .and_then(|()| answer.map_or(Ok(()), |answer| writeln!(writer, "{answer}")))
-            .and_then(|()| writer.flush())
-        {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(Exit::Incomplete),
-            written => written.context("writing the records")?,
+        match written.and_then(|()| answer.map_or(Ok(()), |answer| output.write(&format!("{answer}\n")))) {
+            Err(error) if is_closed_pipe(&error) => return Ok(Exit::Incomplete),
+            written => written.and_then(|()| output.finish(job.state == "complete"))?,
         }
     }
     let (Some(result), Some(verdict)) = (&job.result, job.verdict()) else {

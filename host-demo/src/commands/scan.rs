@@ -1,15 +1,19 @@
 //! `lastpage scan`
 
+use super::csv::Spool;
 use super::{cancel_on_interrupt, client, conditions, parse_result, walk_options};
 use crate::cli::{Keys, Scan};
 use crate::log::Log;
+use crate::output::Output;
 use crate::source::Source;
 use crate::toolbox::{Route, Toolbox};
 use crate::trace::{Exporter, Trace};
 use crate::{Exit, files, home};
 use anyhow::{Result, bail};
 use lastpage::{Engine, Refusal};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub fn run(engine: &Engine, log: &Log, command: &Scan) -> Result<Exit> {
@@ -54,7 +58,13 @@ pub fn run(engine: &Engine, log: &Log, command: &Scan) -> Result<Exit> {
     driver.trace.end(&serde_json::from_str(&text)?);
     let result = parse_result(&text)?;
     log.clear();
-    files::print(&text)?;
+    match Spool::new(command.format, None)? {
+        Some(spool) => {
+            std::fs::write(spool.path(), rows(command, &text)?)?;
+            spool.convert(engine, log, &mut Output::open(None, log)?)?;
+        }
+        None => files::print(&text)?,
+    }
     log.say(&summary(&result));
     let totals = result["totals"].as_object().into_iter().flat_map(|totals| totals.values());
     Ok(match [&result].into_iter().chain(totals).all(|figure| figure["certainty"] == "exact") {
@@ -62,6 +72,22 @@ pub fn run(engine: &Engine, log: &Log, command: &Scan) -> Result<Exit> {
         true => Exit::Clean,
         false => Exit::Incomplete,
     })
+}
+
+/// The part of a result that makes a table, as JSON Lines with the result's own digits.
+fn rows(command: &Scan, result: &str) -> Result<String> {
+    let members: BTreeMap<&str, &RawValue> = serde_json::from_str(result)?;
+    let list = match (&command.group_by[..], &command.select[..], &command.order_by[..]) {
+        ([_, ..], ..) => members.get("groups"),
+        ([], [], []) => None,
+        _ => members.get("items"),
+    };
+    let Some(list) = list else {
+        let figures =
+            ["matches", "certainty", "totals"].map(|name| Some(format!("\"{name}\":{}", members.get(name)?)));
+        return Ok(format!("{{{}}}\n", figures.into_iter().flatten().collect::<Vec<_>>().join(",")));
+    };
+    Ok(serde_json::from_str::<Vec<&RawValue>>(list.get())?.iter().map(|row| format!("{row}\n")).collect())
 }
 
 /// The tool names the other source, where the flag gives its file. Each file is opened once.

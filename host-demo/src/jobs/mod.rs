@@ -24,6 +24,8 @@ pub struct Task {
     pub grants: Option<PathBuf>,
     /// For the component. With `tool` among them, the job is a scan.
     pub options: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<PathBuf>,
 }
 
 impl Task {
@@ -34,6 +36,7 @@ impl Task {
             folder: absolute(Path::new(".").join(&source.folder))?,
             grants: grants.map(absolute).transpose()?,
             options,
+            receipt: None,
         })
     }
 

@@ -7,7 +7,7 @@ use crate::store::now_ms;
 use anyhow::{Result, anyhow, ensure};
 use lastpage::{Item, Refusal};
 use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior, params};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -154,6 +154,11 @@ impl JobStore {
         let retry = "UPDATE jobs SET state = 'queued', is_to_cancel = 0, result = NULL, problem = NULL, updated_ms = ?
                      WHERE id = ? AND state IN ('incomplete', 'cancelled', 'failed')";
         Ok(self.change(retry, params![now_ms(), id])? == 1)
+    }
+
+    pub fn set_receipt(&self, id: &str, folder: &Path) -> Result<()> {
+        let set = "UPDATE jobs SET task = json_set(task, '$.receipt', json(?)) WHERE id = ?";
+        self.change(set, params![serde_json::to_string(folder)?, id]).map(drop)
     }
 
     pub fn remove(&self, id: &str) -> Result<bool> {

@@ -4,6 +4,7 @@ use super::store::random_name;
 use super::{Job, JobStore, Task, verdict_of};
 use crate::commands::parse_result;
 use crate::driver::{Driver, Outlet};
+use crate::folder::NewReceipt;
 use crate::grants::Grants;
 use crate::http::{Client, Grant};
 use crate::log::Log;
@@ -98,12 +99,15 @@ impl<'a> Worker<'a> {
             is_lost: false,
         };
         let outcome = match self.prepare(job) {
-            Ok((run, mut driver)) => {
+            Ok((run, mut driver, receipt)) => {
                 let result = self.drive(job, run, &mut driver, &mut pages);
                 match driver.outlet_failure {
                     Some(_) if pages.is_lost => return Ok(()),
                     Some(failure) => return Err(failure),
-                    None => result.and_then(|text| Ok((verdict_of(parse_result(&text)?), text))),
+                    None => result.and_then(|text| {
+                        let verdict = verdict_of(parse_result(&text)?);
+                        receipt.map(NewReceipt::finish).transpose().map(|_| (verdict, text))
+                    }),
                 }
             }
             Err(error) => Err(error),
@@ -127,11 +131,12 @@ impl<'a> Worker<'a> {
     }
 
     /// The credential is looked for only now, with each request.
-    fn prepare(&self, job: &Job) -> Result<(Run, Driver)> {
-        let Task { name, source, folder, grants, options } = &job.task;
+    fn prepare(&self, job: &Job) -> Result<(Run, Driver, Option<NewReceipt>)> {
+        let Task { name, source, folder, grants, options, receipt } = &job.task;
         let source = Source::new(self.engine, source.clone(), name, Some(folder.clone()))?;
         let mut options = options.clone();
         options["key"] = self.key.as_str().into();
+        options["receipt"] = receipt.is_some().into();
         let grant = match grants {
             _ if job.is_to_cancel => Grant::default(),
             Some(path) => {
@@ -141,7 +146,10 @@ impl<'a> Worker<'a> {
         };
         let start = if job.task.is_scan() { Engine::call_tool } else { Engine::collect };
         let run = start(self.engine, &source.text, &source.options(options))?;
-        Ok((run, Driver::new(std::sync::Arc::new(Client::new(grant)?), self.log)))
+        let mut driver = Driver::new(std::sync::Arc::new(Client::new(grant)?), self.log);
+        let receipt = receipt.as_deref().map(NewReceipt::begin).transpose()?;
+        driver.folders.extend(receipt.as_ref().map(|receipt| ("receipt", receipt.folder())));
+        Ok((run, driver, receipt))
     }
 
     fn drive(&self, job: &Job, run: Run, driver: &mut Driver, pages: &mut Pages) -> Result<String> {

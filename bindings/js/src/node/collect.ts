@@ -1,16 +1,21 @@
-import { open } from "node:fs/promises";
+import { resolve, sep } from "node:path";
 import { startWalk, type CollectOptions } from "../collect.js";
+import { warnOnConsole } from "../log.js";
 import type { Report } from "../results.js";
 import type { Source } from "../source.js";
 import { requireDistinct, unusable } from "./files.js";
+import { NewReceipt } from "./folder.js";
 import { homeKey } from "./home.js";
 import { Journal } from "./journal.js";
+import { Output } from "./output.js";
 
 export interface CollectToFileOptions extends Omit<CollectOptions, "checkpoint" | "key"> {
   /** A checkpoint file, in the command's format. If it exists, the walk resumes. */
   checkpoint?: string;
   /** Default: the command's, which is `LASTPAGE_KEY` or the file `key` in `LASTPAGE_HOME`. */
   key?: string;
+  /** A new folder, from which somebody else can check the verdict. */
+  receipt?: string;
 }
 
 /** Writes the records to `path` as JSON Lines, with their exact text, and gives the report. */
@@ -19,35 +24,25 @@ export async function collectToFile(
   path: string,
   options: CollectToFileOptions = {},
 ): Promise<Report> {
-  const { checkpoint, ...rest } = options;
+  const { checkpoint, receipt: folder, ...rest } = options;
+  if (checkpoint !== undefined) requireDistinct(checkpoint, path);
+  const inside = [path, checkpoint].find((file) => folder && file && resolve(file).startsWith(resolve(folder) + sep));
+  if (inside) throw unusable(inside, "it cannot be inside the receipt's folder.");
+  const [journal, log] = [checkpoint === undefined ? undefined : new Journal(checkpoint), rest.log ?? warnOnConsole];
+  const receipt = folder === undefined ? undefined : await NewReceipt.begin(folder);
+  let output: Output | undefined;
   try {
-    if (checkpoint === undefined) return await overwrite(source, path, rest);
-    requireDistinct(checkpoint, path);
-    const journal = new Journal(checkpoint, path);
-    const batches = startWalk(source, { ...rest, checkpoint: journal, key: rest.key ?? homeKey(source.env) });
-    await journal.read().catch((error: unknown) => Promise.reject(unusable(checkpoint, error)));
-    return await drain(batches, (lines) => journal.write(lines)).finally(() => journal.close());
+    const saving = journal && { checkpoint: journal, key: rest.key ?? homeKey(source.env) };
+    const batches = startWalk(source, { ...rest, ...saving }, receipt);
+    output = await (journal?.open(path, log) ?? Output.open(path, { bytes: 0, crc32: 0 }, log));
+    const report = await drain(batches, output.write.bind(output));
+    await output.finish(report.complete);
+    await receipt?.finish();
+    return report;
   } catch (error) {
     throw error instanceof Error && "syscall" in error ? unusable(path, error) : error;
-  }
-}
-
-async function overwrite(source: Source, path: string, options: CollectOptions): Promise<Report> {
-  const batches = startWalk(source, options);
-  const file = await open(path, "a");
-  // Emptied late, so that a walk that is refused has cost nothing. A pipe has nothing to cut.
-  let isStale = (await file.stat()).isFile();
-  async function write(lines: string) {
-    if (isStale) await file.truncate();
-    isStale = false;
-    await file.appendFile(lines);
-  }
-  try {
-    const report = await drain(batches, write);
-    await write("");
-    return report;
   } finally {
-    await file.close();
+    await Promise.all([journal?.close(), output?.file.close(), receipt?.discard()]);
   }
 }
 

@@ -1,15 +1,16 @@
 // The command's checkpoint file, kept in step with the output file.
 //
 // It is JSON Lines: a header, then one line for each item that the component stored, with the
-// length and checksum that the output had then. Output past the last whole line is dropped on
+// length and checksum that the output had then. Output past the last whole line is set aside on
 // resuming, and fetched again.
 
-import { createReadStream, existsSync } from "node:fs";
+import { createReadStream } from "node:fs";
 import { open, type FileHandle } from "node:fs/promises";
-import { crc32 } from "node:zlib";
 import { LastpageError } from "../error.js";
+import type { Log } from "../log.js";
 import type { Store } from "../store.js";
 import { unusable } from "./files.js";
+import { beginsWith, isLockedByAnother, Output } from "./output.js";
 
 const HEADER = '{"lastpage_checkpoint":1}\n';
 const LINE_FEED = 10;
@@ -23,23 +24,25 @@ interface Line {
 
 export class Journal implements Store {
   #path: string;
-  #outPath: string;
   #items = new Map<string, string>();
+  /** Of its whole lines. */
   #bytes = 0;
-  #outBytes = 0;
-  #outCrc32 = 0;
+  #isTrimmed = false;
   #file: FileHandle | undefined;
-  #out: FileHandle | undefined;
+  #output: Output | undefined;
 
-  constructor(path: string, outPath: string) {
+  constructor(path: string) {
     this.#path = path;
-    this.#outPath = outPath;
   }
 
-  /** Changes neither file. */
-  async read(): Promise<void> {
+  /** Changes neither file, and gives the output as far as the checkpoint counts it. */
+  async open(outPath: string, log: Log): Promise<Output> {
     const refuse = (why: string) => new LastpageError("bad_checkpoint", `${this.#path}: ${why}`);
-    if (!existsSync(this.#path)) return;
+    this.#file = await open(this.#path, "a", 0o600).catch((error: unknown) => {
+      throw unusable(this.#path, error);
+    });
+    if (isLockedByAnother(this.#file)) throw refuse("another run is using this checkpoint.");
+    let extent = { bytes: 0, crc32: 0 };
     for await (const bytes of lines(this.#path)) {
       const text = bytes.toString();
       if (this.#bytes === 0 && !HEADER.startsWith(text)) {
@@ -51,15 +54,16 @@ export class Journal implements Store {
         const line = parseLine(text);
         if (!line) throw refuse("the checkpoint is damaged. Remove it to start again.");
         this.#items.set(line.key, line.value);
-        [this.#outBytes, this.#outCrc32] = [line.out_bytes, line.out_crc32];
+        extent = { bytes: line.out_bytes, crc32: line.out_crc32 };
       }
       this.#bytes += bytes.length;
     }
-    if (this.#outBytes > 0 && (await checksum(this.#outPath, this.#outBytes)) !== this.#outCrc32) {
+    if (!(await beginsWith(outPath, extent))) {
       throw refuse(
-        `${this.#outPath} is not the output that it wrote. Name that file, or remove the checkpoint to start again.`,
+        `${outPath} is not the output that it wrote. Name that file, or remove the checkpoint to start again.`,
       );
     }
+    return (this.#output = await Output.open(outPath, extent, log));
   }
 
   get(key: string): string | undefined {
@@ -69,40 +73,22 @@ export class Journal implements Store {
   }
 
   async set(key: string, value: string): Promise<void> {
-    const { file } = await this.#files();
-    const line: Line = { key, value, out_bytes: this.#outBytes, out_crc32: this.#outCrc32 };
+    const [file, { extent, file: out }] = [this.#file!, this.#output!];
+    // This waits for the first write, by which time the component has accepted the checkpoint.
+    if (!this.#isTrimmed) await file.truncate(this.#bytes);
+    this.#isTrimmed = true;
+    // Where there is no lock, a second writer can still be noticed.
+    if ((await file.stat()).size !== this.#bytes) throw unusable(this.#path, "another run is using this checkpoint.");
+    // The records must be on disk before a line that counts them can be.
+    await out.datasync();
+    const line: Line = { key, value, out_bytes: extent.bytes, out_crc32: extent.crc32 };
     const bytes = Buffer.from(`${this.#bytes === 0 ? HEADER : ""}${JSON.stringify(line)}\n`);
     await file.appendFile(bytes);
     this.#bytes += bytes.length;
   }
 
-  async write(records: string): Promise<void> {
-    const { out } = await this.#files();
-    const bytes = Buffer.from(records);
-    await out.appendFile(bytes);
-    // The records must be on disk before a line that counts them can be.
-    await out.datasync();
-    this.#outBytes += bytes.length;
-    this.#outCrc32 = crc32(bytes, this.#outCrc32);
-  }
-
   async close(): Promise<void> {
-    await Promise.all([this.#file?.close(), this.#out?.close()]);
-  }
-
-  /** Cuts both back at the first write, by which time the component has accepted the checkpoint. */
-  async #files(): Promise<{ file: FileHandle; out: FileHandle }> {
-    if (!this.#file || !this.#out) {
-      this.#file = await open(this.#path, "a", 0o600);
-      this.#out = await open(this.#outPath, "a");
-      await this.#out.truncate(this.#outBytes);
-      await this.#file.truncate(this.#bytes);
-    }
-    // Node cannot take the command's file lock, but it can notice a second writer.
-    if ((await this.#file.stat()).size !== this.#bytes || (await this.#out.stat()).size !== this.#outBytes) {
-      throw unusable(this.#path, "another run is using this checkpoint.");
-    }
-    return { file: this.#file, out: this.#out };
+    await this.#file?.close();
   }
 }
 
@@ -129,14 +115,4 @@ async function* lines(path: string): AsyncGenerator<Buffer> {
     parts.push(chunk);
   }
   yield Buffer.concat(parts);
-}
-
-/** The CRC-32 of a file's first bytes, if it has that many. */
-async function checksum(path: string, bytes: number): Promise<number | undefined> {
-  if (!existsSync(path)) return undefined;
-  let [length, sum] = [0, 0];
-  for await (const chunk of createReadStream(path, { end: bytes - 1 }) as AsyncIterable<Buffer>) {
-    [length, sum] = [length + chunk.length, crc32(chunk, sum)];
-  }
-  return length === bytes ? sum : undefined;
 }

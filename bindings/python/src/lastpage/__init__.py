@@ -2,6 +2,7 @@
 
 from ._errors import LastpageError, UnreadReportWarning
 from ._messages import Request, Response
+from ._receipts import Diff, diff, replay
 from ._report import Report
 from ._source import Source
 from ._store import SqliteStore, Store
@@ -13,6 +14,7 @@ from ._wrap import wrap
 __all__ = [
     "AnswerCheck",
     "Claim",
+    "Diff",
     "LastpageError",
     "Report",
     "Request",
@@ -26,5 +28,7 @@ __all__ = [
     "Walk",
     "check_answer",
     "collect",
+    "diff",
+    "replay",
     "wrap",
 ]

@@ -7,6 +7,7 @@ from typing import Any
 
 from ._component import CANCEL, PROCEED, Event, Run, failed
 from ._errors import LastpageError
+from ._folder import FAULTS, Folder
 from ._http import Fetcher
 from ._mode import Cancellation, Cancelled, Mode, NeedsAsync
 from ._store import Store
@@ -16,10 +17,12 @@ LEVELS = {"warn": logging.WARNING, "info": logging.INFO}
 
 
 class Driver:
-    def __init__(self, run: Run, fetcher: Fetcher, store: Store | None = None) -> None:
+    def __init__(self, run: Run, fetcher: Fetcher | None, store: Store | None = None) -> None:
         self._run = run
         self._fetcher = fetcher
         self.store = store
+        # Each takes the keys that begin with its name.
+        self.folders: dict[str, Folder] = {}
         self.stop = Cancellation()
         self.before_fetch: Callable[[], object] = lambda: None
         # Runs the scan of another source that this JSON describes, and gives its result.
@@ -67,6 +70,7 @@ class Driver:
 
     async def _carry_out(self, step: str, payload: Any, mode: Mode) -> Event:
         if step == "fetch":
+            assert self._fetcher, "an operation on files makes no request"
             self.before_fetch()
             return await self._fetcher.fetch(payload, mode, self.stop)
         if step == "wait":
@@ -77,6 +81,15 @@ class Driver:
         return PROCEED
 
     async def _use_store(self, step: str, payload: Any, mode: Mode) -> Event:
+        name, _, rest = (payload if step == "load" else payload.key).partition("/")
+        if folder := self.folders.get(name):
+            try:
+                if step == "load":
+                    return Event("loaded", await mode.call(folder.load, rest))
+                await mode.call(folder.append, rest, payload.value)
+            except FAULTS as error:
+                return failed("outlet", str(error))
+            return PROCEED
         if self.store is None:
             return failed("outlet", "this operation has no store")
         try:

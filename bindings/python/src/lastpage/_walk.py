@@ -14,6 +14,7 @@ from . import _home
 from ._component import Run
 from ._driver import Driver
 from ._errors import LastpageError, UnreadReportWarning
+from ._folder import NewReceipt
 from ._http import Auth, Client, Fetcher, Route
 from ._journal import Journal
 from ._messages import Fetch
@@ -35,6 +36,7 @@ def collect(
     max_time: float | str | None = None,
     out: str | os.PathLike[str] | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
+    receipt: str | os.PathLike[str] | None = None,
     key: str | None = None,
     caller: str = "",
     auth: Auth | None = None,
@@ -48,6 +50,7 @@ def collect(
         max_pages, max_records, max_time: Limits on this run. A time is seconds, or text like "5m".
         out: A file that also gets the records, as JSON Lines.
         checkpoint: A file of progress, from which the same call goes on where it stopped.
+        receipt: A new folder, from which somebody else can check the verdict.
         key: Seals the checkpoint. By default `LASTPAGE_KEY`, or the key in `LASTPAGE_HOME`.
         caller: Whose walk this is.
         auth: A secret, an `httpx.Auth`, or a function from the caller to either.
@@ -65,9 +68,13 @@ def collect(
         max_time=max_time,
         caller=caller,
         checkpoint=checkpoint is not None,
+        receipt=receipt is not None,
         key=_home.key() if key is None and checkpoint is not None else key,
     )
-    return Walk(Run("collect", source._text, options), fetcher, files)
+    folder = None if receipt is None else Path(receipt).absolute()
+    if folder and any(file and file.is_relative_to(folder) for file in files):
+        raise LastpageError("bad_options", "`out` and `checkpoint` cannot be inside the receipt.")
+    return Walk(Run("collect", source._text, options), fetcher, files, folder)
 
 
 class Walk:
@@ -77,13 +84,16 @@ class Walk:
     It has one consumer at a time, but any thread may `cancel` it.
     """
 
-    def __init__(self, run: Run, fetcher: Fetcher, files: list[Path | None]) -> None:
+    def __init__(self, run: Run, fetcher: Fetcher, files: list[Path | None], folder: Path | None = None) -> None:
         self._is_report_read = False
         self._report: Report | None = None
         self._fetcher = fetcher
         self._driver = Driver(run, fetcher)
         self._files = files
+        self._folder = folder
+        self._receipt: NewReceipt | None = None
         self._has_started = False
+        self._has_failed_to_write = False
         self._journal: Journal | None = None
         self._batch: str | None = None
         self._lines: deque[str] = deque()
@@ -207,6 +217,9 @@ class Walk:
     async def _start(self, mode: Mode) -> None:
         # With no credential to be had, no file is touched.
         await self._fetcher.check(mode)
+        if self._folder and not self._receipt:
+            self._receipt = await mode.call(NewReceipt, self._folder)
+            self._driver.folders["receipt"] = self._receipt
         if any(self._files):
             self._driver.store = self._journal = await mode.call(Journal, *self._files)
         self._has_started = True
@@ -218,6 +231,7 @@ class Walk:
             try:
                 await mode.call(self._journal.emit, batch)
             except OSError as error:
+                self._has_failed_to_write = True
                 await self._drive(mode)
                 self._is_report_read = True
                 raise LastpageError("write_failed", f"Writing the records: {error}") from error
@@ -241,8 +255,10 @@ class Walk:
         try:
             batch = await self._driver.drive(mode)
             if batch is None:
+                report = _report_of(self._driver.result)
+                await mode.call(self._finish_files, report.complete)
                 self._close_files()
-                self._report = _report_of(self._driver.result)
+                self._report = report
         except LastpageError as error:
             # A copy, whose traceback will not keep the walk alive.
             self._failure = LastpageError(error.code, error.message)
@@ -250,7 +266,19 @@ class Walk:
             raise
         return batch
 
+    def _finish_files(self, is_complete: bool) -> None:
+        try:
+            # A failed write has ended the walk as cancelled, and that report is still true.
+            if self._journal and not self._has_failed_to_write:
+                self._journal.finish(is_complete)
+            if self._receipt:
+                self._receipt.finish()
+        except OSError as error:
+            raise LastpageError("write_failed", f"Writing the records: {error}") from error
+
     def _close_files(self) -> None:
+        if self._receipt:
+            self._receipt.close()
         if self._journal:
             # Every write is flushed, so a failure here has been reported already.
             with suppress(OSError):

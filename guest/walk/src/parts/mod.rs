@@ -141,7 +141,9 @@ impl Parts {
         };
         let (serial, part) = (open.serial, open.part.clone());
         let Some(mut walk) = self.take_up(history, io, serial) else {
-            io.tape().iter_mut().for_each(|tape| tape.push(Taped { part: vec![part.clone()], ..Taped::default() }));
+            io.tape()
+                .iter_mut()
+                .for_each(|tape| tape.push(Taped { part: vec![part.clone()], ..Taped::default() }));
             return true;
         };
         let counts_before = walk.counts();
@@ -156,7 +158,14 @@ impl Parts {
             if is_abandoned {
                 walk.close(&io).await;
             }
-            Stepped { walk, counts_before, stopped, records, is_abandoned, tape: io.take_tape().zip(Some(part)) }
+            Stepped {
+                walk,
+                counts_before,
+                stopped,
+                records,
+                is_abandoned,
+                tape: io.take_tape().zip(Some(part)),
+            }
         };
         self.busy.push((serial, Box::pin(step)));
         true
@@ -168,7 +177,8 @@ impl Parts {
         let open = self.progress.open.iter_mut().find(|open| open.serial == serial)?;
         let part = open.part.clone();
         let known = self.queries.iter().position(|(known, _)| *known == serial);
-        let query = known.map_or_else(|| query_of(&plan, &part, now_ms), |at| Ok(self.queries.swap_remove(at).1));
+        let query =
+            known.map_or_else(|| query_of(&plan, &part, now_ms), |at| Ok(self.queries.swap_remove(at).1));
         let walk = query.and_then(|query| match &open.walk {
             Some(stored) => Walk::restore(query, stored).ok_or("its state cannot be read".into()),
             None => Ok(Walk::start_at(query, io, now_ms)),

@@ -1,0 +1,62 @@
+//! `--format csv`. The header needs every record, so they are first gathered as JSON Lines.
+
+use super::parse_result;
+use crate::driver::Driver;
+use crate::files;
+use crate::folder::Folder;
+use crate::log::Log;
+use crate::output::{Output, is_closed_pipe};
+use anyhow::Result;
+use lastpage::Engine;
+use std::path::{Path, PathBuf};
+use tempfile::{NamedTempFile, TempPath};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    #[value(alias = "json")]
+    Jsonl,
+    Csv,
+}
+
+pub enum Spool {
+    Temporary(TempPath),
+    /// It is kept for the next run.
+    BesideCheckpoint(PathBuf),
+}
+
+impl Spool {
+    /// None unless the format needs one.
+    pub fn new(format: Format, checkpoint: Option<&Path>) -> Result<Option<Self>> {
+        Ok(match (format, checkpoint) {
+            (Format::Jsonl, _) => None,
+            (Format::Csv, None) => Some(Self::Temporary(NamedTempFile::new()?.into_temp_path())),
+            (Format::Csv, Some(checkpoint)) => {
+                Some(Self::BesideCheckpoint(files::beside(checkpoint, ".jsonl")))
+            }
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Temporary(path) => path,
+            Self::BesideCheckpoint(path) => path,
+        }
+    }
+
+    pub fn convert(&self, engine: &Engine, log: &Log, output: &mut Output) -> Result<()> {
+        if self.path().metadata()?.len() == 0 {
+            return Ok(());
+        }
+        // Excel needs this mark to read a file as UTF-8, and the next program in a pipe does not want it.
+        if output.is_regular() {
+            output.write("\u{feff}")?;
+        }
+        let mut driver = Driver::offline(log, vec![("input", Folder::at(self.path()))]);
+        let result = driver.drive(engine.to_csv("{}")?, output)?;
+        if driver.outlet_failure.as_ref().is_some_and(is_closed_pipe) {
+            Ok(())
+        } else {
+            parse_result(&result).map(drop)
+        }
+    }
+}
