@@ -11,6 +11,7 @@ from pathlib import Path
 import busy
 import page
 import questions
+import receipts
 import tool_calls
 import wrap
 from api import PAGE_SIZE, Api
@@ -143,6 +144,7 @@ def main() -> None:
         add(tool_call(runner))
         add(wrap.passing_through(runner))
         add(questions.grouped_sum(runner))
+        add(receipts.figures(runner))
         add(growth("", runner.collect))
         add(growth(", with checkpoints", runner.collect_with_checkpoint))
         add(record_limit(runner))

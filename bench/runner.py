@@ -56,7 +56,7 @@ class Runner:
     def collect(self, pages: int, *flags: str, query: str = "", **keys: object) -> Usage:
         """The command exits with 0 only if it has proved the walk complete."""
         source = self.source(self.api.url(pages, query), **keys)
-        usage, _ = self._run(LASTPAGE, "collect", source, "--out", str(self.out), *flags)
+        usage, _ = self.run(LASTPAGE, "collect", source, "--out", str(self.out), *flags)
         self._check_file(pages)
         return usage
 
@@ -68,12 +68,12 @@ class Runner:
 
     def scan(self, pages: int, *flags: str) -> tuple[Usage, Any]:
         """The command exits with 0 only if every figure is exact."""
-        usage, printed = self._run(LASTPAGE, "scan", self.source(self.api.url(pages)), *flags)
+        usage, printed = self.run(LASTPAGE, "scan", self.source(self.api.url(pages)), *flags)
         return usage, json.loads(printed)
 
     def rust_loop(self, pages: int) -> Usage:
         program = str(ROOT / "target/release/rust-loop")
-        usage, _ = self._run(program, self.api.url(pages), str(self.out))
+        usage, _ = self.run(program, self.api.url(pages), str(self.out))
         self._check_file(pages)
         return usage
 
@@ -81,13 +81,13 @@ class Runner:
         """A script parses each record, and prints their number and the sum of their ids."""
         url = self.api.url(pages)
         program = sys.executable if name.endswith(".py") else "node"
-        usage, printed = self._run(program, str(BENCH / "contenders" / name), url, self.source(url))
+        usage, printed = self.run(program, str(BENCH / "contenders" / name), url, self.source(url))
         ids = range(FIRST_ID, FIRST_ID + pages * PAGE_SIZE)
         if printed.split() != [str(len(ids)), str(sum(ids))]:
             sys.exit(f"{name} did not deliver {len(ids)} records, each once: {printed}")
         return usage
 
-    def _run(self, *command: str) -> tuple[Usage, str]:
+    def run(self, *command: str) -> tuple[Usage, str]:
         result = self.folder / "usage"
         measured = [sys.executable, "-I", "-S", str(BENCH / "usage.py"), str(result), *command]
         done = subprocess.run(measured, env=self.env, capture_output=True, text=True, check=False)

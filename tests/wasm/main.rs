@@ -7,7 +7,7 @@ use lastpage::Engine;
 use lastpage_simulation::host::{Interruptions, walk};
 use lastpage_simulation::oracle::keeps_the_promise;
 use lastpage_simulation::scenario::{Faults, Scenario};
-use lastpage_simulation::{check_all, rates, seeds};
+use lastpage_simulation::{check_all, rates, receipt, seeds};
 use real::Real;
 
 const WALKS: u64 = 4000;
@@ -59,4 +59,9 @@ fn interruptions_at_any_step_keep_the_promise() {
         let verdict = keeps_the_promise(scenario, &outcome).map(drop);
         (outcome, verdict)
     });
+}
+
+#[test]
+fn every_receipt_replays() {
+    receipt::check(&Real(Engine::load().unwrap()), seeds(WALKS, 20));
 }

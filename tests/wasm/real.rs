@@ -25,6 +25,11 @@ impl Component for Real {
         let mut run = self.0.with_clock(Arc::new(SimulatedClock(time))).collect(source, options).unwrap();
         Box::new(move |outcome| step(run.advance(&event(outcome)).unwrap()))
     }
+
+    fn replay(&self) -> Advance {
+        let mut run = self.0.replay("{}").unwrap();
+        Box::new(move |outcome| step(run.advance(&event(outcome)).unwrap()))
+    }
 }
 
 pub fn event(event: native::Event) -> Event {

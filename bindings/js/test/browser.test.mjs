@@ -1,14 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { range, tickets } from "./support/api.mjs";
-import { requireTool, ROOT, run } from "./support/system.mjs";
-
-const FLAGS = [
-  "--disable-gpu",
-  "--disable-quic",
-  "--disable-background-networking",
-  "--disable-component-update",
-];
+import { newPage } from "./support/browser.mjs";
+import { requireTool, ROOT } from "./support/system.mjs";
 
 /** Runs in the page. */
 async function use({ keys, elsewhere }) {
@@ -47,10 +41,7 @@ test("the package runs in Chromium", async (t) => {
   const other = await tickets(t);
   other.intercept = (_, response) =>
     response.writeHead(200, { "Access-Control-Allow-Origin": "*", Link: "<?c=2>; rel=next" }).end("[1]");
-  const executablePath = (await run("sh", ["-c", "command -v chromium"])).stdout.trim();
-  const browser = await requireTool("playwright-core").chromium.launch({ executablePath, args: FLAGS });
-  t.after(() => browser.close());
-  const page = await browser.newPage();
+  const page = await newPage(t);
   await page.goto(api.origin);
 
   assert.deepEqual(await page.evaluate(use, { keys: api.keys, elsewhere: other.origin }), {

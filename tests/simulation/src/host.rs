@@ -1,6 +1,7 @@
 //! Drives the engine against a simulated API, on a simulated clock.
 
 use crate::api::Api;
+use crate::receipt::Receipt;
 use crate::scenario::Scenario;
 use fastrand::Rng;
 use lastpage_guest::{Event, Platform, Step};
@@ -34,6 +35,8 @@ pub type Advance = Box<dyn FnMut(Event) -> Step>;
 /// The engine, built natively or as the real component.
 pub trait Component {
     fn collect(&self, time: Arc<Time>, source: &str, options: &str) -> Advance;
+
+    fn replay(&self) -> Advance;
 }
 
 pub struct Native;
@@ -60,6 +63,12 @@ impl Component for Native {
         let mut run = lastpage_guest::collect(platform, source, options).unwrap();
         Box::new(move |event| run.advance(event))
     }
+
+    fn replay(&self) -> Advance {
+        let platform = Box::new(Surroundings(Arc::default(), Rng::with_seed(1).into()));
+        let mut run = lastpage_guest::replay(platform, "{}").unwrap();
+        Box::new(move |event| run.advance(event))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -78,6 +87,16 @@ pub struct Outcome {
 }
 
 pub fn walk(component: &dyn Component, scenario: &Scenario, interruptions: Interruptions) -> Outcome {
+    walk_into(None, component, scenario, interruptions)
+}
+
+/// As `walk`, and leaves the last run's receipt in `receipt`.
+pub fn walk_into(
+    mut receipt: Option<&mut Receipt>,
+    component: &dyn Component,
+    scenario: &Scenario,
+    interruptions: Interruptions,
+) -> Outcome {
     let time = Arc::new(Time::default());
     let source = scenario.source();
     let (mut api, mut random) = (Api::new(scenario), Rng::with_seed(scenario.seed ^ 0x5eed));
@@ -85,6 +104,7 @@ pub fn walk(component: &dyn Component, scenario: &Scenario, interruptions: Inter
     loop {
         lines.truncate(committed);
         let mut options = json!({"checkpoint": interruptions != Interruptions::None, "key": "k".repeat(32)});
+        options["receipt"] = receipt.as_deref_mut().map(std::mem::take).is_some().into();
         let interrupts = interruptions == Interruptions::Anywhere && u64::from(api.requests) < MOST_REQUESTS;
         if interrupts && random.bool() {
             options[if random.bool() { "max_pages" } else { "max_records" }] = random.u32(1..30).into();
@@ -93,6 +113,10 @@ pub fn walk(component: &dyn Component, scenario: &Scenario, interruptions: Inter
         let (mut event, requests_before) = (Event::Proceed, api.requests);
         let result = loop {
             let step = advance(event);
+            if let Some(answer) = receipt.as_mut().and_then(|receipt| receipt.answer(&step)) {
+                event = answer;
+                continue;
+            }
             let may_cancel = !matches!(step, Step::Load(_) | Step::Store(_));
             let may_die = !matches!(step, Step::Load(_));
             event = Event::Proceed;

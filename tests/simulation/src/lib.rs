@@ -8,6 +8,7 @@ pub mod host;
 mod list;
 pub mod oracle;
 pub mod rates;
+pub mod receipt;
 pub mod scenario;
 
 use host::Outcome;

@@ -1,0 +1,71 @@
+//! A receipt's folder in memory, and the check that each simulated walk's receipt replays.
+
+use crate::check_all;
+use crate::host::{Component, Interruptions, walk_into};
+use crate::scenario::Scenario;
+use lastpage_guest::{Event, Step};
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+#[derive(Clone, Default)]
+pub struct Receipt(pub BTreeMap<String, String>);
+
+/// The engine only compares these, so any hash will do.
+fn hash(text: &str) -> String {
+    let mut hasher = DefaultHasher::new();
+    text.hash(&mut hasher);
+    format!("{:x}", hasher.finish())
+}
+
+impl Receipt {
+    /// None for a step that is not about the folder.
+    pub fn answer(&mut self, step: &Step) -> Option<Event> {
+        match step {
+            Step::Store(item) => {
+                *self.0.entry(item.key.strip_prefix("receipt/")?.into()).or_default() += &item.value;
+                Some(Event::Proceed)
+            }
+            Step::Load(key) => {
+                let words: Vec<_> = key.strip_prefix("receipt/")?.split('/').collect();
+                let text = &self.0[words[0]];
+                Some(Event::Loaded(Some(words[1].parse().map_or_else(|_| hash(text), |at: usize| text[at..].into()))))
+            }
+            _ => None,
+        }
+    }
+
+    /// The report or the error, once the checksums have been made afresh.
+    pub fn replay(&mut self, component: &dyn Component) -> Value {
+        let sums = self.0.iter().map(|(name, text)| format!("{}  {name}\n", hash(text))).collect();
+        self.0.insert("SHA256SUMS".into(), sums);
+        let (mut advance, mut event) = (component.replay(), Event::Proceed);
+        loop {
+            event = match advance(event) {
+                Step::Done(result) => return serde_json::from_str(&result).unwrap(),
+                step => self.answer(&step).expect("a replay only reads its folder"),
+            };
+        }
+    }
+
+    pub fn lines(&self, file: &str) -> Vec<Value> {
+        self.0[file].lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+/// Healthy and flawed walks take turns, and every third is cut into runs at random.
+pub fn check(component: &dyn Component, seeds: std::ops::Range<u64>) {
+    let scenarios = seeds.map(|seed| if seed % 2 == 0 { Scenario::new(seed) } else { Scenario::flawed(seed) });
+    check_all(scenarios, |scenario| {
+        let interruptions = if scenario.seed % 3 == 0 { Interruptions::Anywhere } else { Interruptions::None };
+        let mut receipt = Receipt::default();
+        let outcome = walk_into(Some(&mut receipt), component, scenario, interruptions);
+        let replayed = receipt.0.contains_key("SHA256SUMS").then(|| receipt.replay(component)).unwrap_or_default();
+        let verdict = match replayed == outcome.report {
+            false => Err(format!("{} was replayed as {replayed}", outcome.report)),
+            true if receipt.lines("records.jsonl") != outcome.records => Err("the records differ".into()),
+            true => Ok(()),
+        };
+        (outcome, verdict)
+    });
+}
