@@ -26,7 +26,7 @@ pub struct Field<'r, 'a> {
 }
 
 impl Field<'_, '_> {
-    fn is_about_paging(&self) -> bool {
+    pub fn is_about_paging(&self) -> bool {
         let parts = PAGING_PARTS.iter().chain(&["hits", "response", "info"]);
         self.parent.is_empty() || parts.into_iter().any(|part| self.parent.contains(part))
     }

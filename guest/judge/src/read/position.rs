@@ -39,7 +39,7 @@ fn position(name: &str, value: &str) -> Option<u64> {
     value.parse().ok().filter(|number| is_named || *number <= 2 && has(MAYBE_PAGE_NUMBERS, name))
 }
 
-pub(crate) fn names_a_size(name: &str) -> bool {
+pub fn names_a_size(name: &str) -> bool {
     has(SIZES, name)
 }
 

@@ -8,7 +8,7 @@ use crate::cursor::{self, Cursors};
 use crate::question;
 use alloc::rc::Rc;
 use lastpage_author::trying::Trials;
-use lastpage_formats::json::{Json, object};
+use lastpage_formats::json::{Json, object, splice};
 use lastpage_formats::prelude::*;
 use lastpage_formats::suggest::excerpt;
 use lastpage_formats::to_json;
@@ -45,6 +45,7 @@ pub async fn answer(
         Call::open(io, options, cursors, scans, (own, filters), &|it| source.bind_unchecked(it)).await?;
     let calls = Rc::new(Calls::new(tool, call.query.arguments.clone()));
     let relayed = io.through(calls.clone());
+    let mut context = None;
     if call.from.is_none() || !theirs.is_empty() {
         let trials = Trials::new(relayed.clone(), options, BUDGET);
         let mut search = Search::new(io, &calls, trials, call.limits().0.deadline_ms);
@@ -62,9 +63,11 @@ pub async fn answer(
             call.cursors.store(unread, &[], expires_ms).await?;
             return passed_on(&calls.tool, &sent, scans);
         };
+        context = first.context();
         call.found = search.settle(first).await?;
     }
-    Call { io: &relayed, ..call }.answer(scans).await
+    let answer = Call { io: &relayed, ..call }.answer(scans).await?;
+    Ok(if context.is_some() { splice(&answer, &["context"], context.as_deref()) } else { answer })
 }
 
 /// A call's arguments, by whose they are.

@@ -1,13 +1,15 @@
 //! Picks a tool's paging. Where its arguments and results allow several, a guess stands only once a short
 //! walk has followed it to the next record.
 
-use super::result::PROSE;
+use super::relay::FIXED_SIZE;
+use super::result::{BARE_LIST, PROSE};
 use super::search::{Sample, Search, add_rule};
 use super::words;
 use lastpage_author::trying::{Plan, bind, hides_a_count, survey};
 use lastpage_formats::json::Type;
 use lastpage_formats::prelude::*;
 use lastpage_judge::read::envelope::{MAYBE_CURSORS, names_next};
+use lastpage_judge::read::position::names_a_size;
 use lastpage_source::{Error, merge_value};
 use serde_json::{Value, json};
 
@@ -53,6 +55,23 @@ pub async fn paging(search: &mut Search<'_>, full: &Sample, small: Option<&Sampl
         (Some("page" | "offset"), _) | (_, None) => {}
         (_, Some((key, path, _))) => paging[key] = path.into(),
     }
+    if paging["style"] == "page" && is_thinned(search, full, small).await {
+        search.keys["headers"][FIXED_SIZE] = full.size.map(|size| size.to_string()).into();
+        (paging["size_param"], paging["size"]) = Default::default();
+        return Ok(paging);
+    }
+    // Unless the schema says so, only a try shows that an offset counts from 1.
+    if paging["style"] == "offset" && paging["first"] == 0 && full.page.length > 1 {
+        let from_one = search.second_page(full.size, 1).await;
+        if from_one.is_some_and(|it| it.page.records.first() == full.page.records.first())
+            && search
+                .second_page(full.size, 2)
+                .await
+                .is_some_and(|it| it.page.records.first() == full.page.records.get(1))
+        {
+            paging["first"] = 1.into();
+        }
+    }
     // Only a short page lets an empty one end the list, and a lone page is short only beside a full one.
     let length = full.page.length;
     if paging["style"] == "page"
@@ -67,11 +86,19 @@ pub async fn paging(search: &mut Search<'_>, full: &Sample, small: Option<&Sampl
 
 /// `truncated` may speak only of a page's length in bytes. It is a has-more flag if the page size turns it.
 fn truncation_flag(small: &Sample, full: &Sample) -> Option<String> {
-    let path_if = |sample: &Sample, says: bool| {
-        let is_it = |field: &survey::Field| field.name == "truncated" && field.value.flag() == Some(says);
-        sample.inspect(|reply| Some(survey::fields(&reply.body).into_iter().find(is_it)?.path))
-    };
-    path_if(small, true).filter(|path| path_if(full, false).as_ref() == Some(path))
+    small.truncation(true).filter(|path| full.truncation(false).as_ref() == Some(path))
+}
+
+/// Whether a short page is so because the tool drops records after it has fetched them. The walk would
+/// take that for a clamped size, and go on in smaller pages, which may all be empty.
+async fn is_thinned(search: &Search<'_>, full: &Sample, small: Option<&Sample>) -> bool {
+    let length = full.page.length;
+    if full.size <= Some(length) {
+        return false;
+    }
+    let brings_more = async |size| search.second_page(size, length).await.is_some_and(|it| it.adds_to(full));
+    let came_short = small.is_some_and(|small| small.size > Some(small.page.length));
+    came_short || brings_more(full.size).await && !brings_more(Some(length.max(1))).await
 }
 
 /// Guesses that follow something in the result, each with whether its name leaves no doubt.
@@ -159,7 +186,15 @@ fn without_a_next(search: &Search, full: &Sample) -> Option<Value> {
             |field: &survey::Field| names_next(&field.name) || MAYBE_CURSORS.contains(&field.name.as_str());
         let blank = survey::fields(&reply.body).into_iter().find(|field| is_it(field) && !field.is_set());
         let has_a_pattern = search.calls.tool.profile["cursor_pattern"].is_string();
-        let is_bare = reply.body.kind() == Type::Object
+        let could_lead_on = |field: &survey::Field| match field.value.kind() {
+            Type::Number => {
+                field.is_set() && field.value.count() != Some(full.page.length) && !names_a_size(&field.name)
+            }
+            Type::Array => field.is_set() && search.keys["records"] != *field.path,
+            _ => false,
+        };
+        let is_bare = reply.body.get(BARE_LIST).is_none()
+            && !survey::fields(&reply.body).iter().any(could_lead_on)
             && tokens_by_no_name(reply).is_empty()
             && reply.header(PROSE).is_none();
         // A round number of records is as likely a full page whose cursor the server has dropped.

@@ -10,6 +10,7 @@
 //! | `profile.rs` | What is known of particular servers. |
 //! | `relay.rs` | Turns a walk's request into a call, and the call's result into a response. |
 //! | `result.rs` | Finds the list in a result. |
+//! | `signs.rs` | Reads what a result says of more, of a total or of a failure. |
 //! | `search.rs`, `guess.rs` | Tries how the list pages. |
 //! | `answer.rs` | Answers one call, by a walk or by passing the server's result on. |
 
@@ -21,6 +22,7 @@ mod relay;
 mod result;
 mod search;
 mod signature;
+mod signs;
 
 pub use answer::answer;
 pub use catalog::wrap_tools;

@@ -13,6 +13,8 @@ use lastpage_source::schema::Table;
 use lastpage_walk::run::{Event, Io, Relay, Request, Response, Step};
 
 const MOST_RESULT_BYTES: u64 = 64 << 20;
+/// The header that holds a page size which the walk must not vary.
+pub const FIXED_SIZE: &str = "lastpage-size";
 /// For a size that the tool insists on, where the request names none.
 const USUAL_SIZE: u64 = 20;
 
@@ -64,7 +66,13 @@ impl Calls {
 impl Relay for Calls {
     fn fetch<'a>(&'a self, io: &'a Io, request: Request) -> Pin<Box<dyn Future<Output = Event> + 'a>> {
         Box::pin(async move {
-            let paging: Vec<_> = Address::parse(&request.url).iter().flat_map(Address::pairs).collect();
+            let mut paging: Vec<_> = Address::parse(&request.url).iter().flat_map(Address::pairs).collect();
+            let fixed = request
+                .headers
+                .iter()
+                .find(|(name, _)| name == FIXED_SIZE)
+                .zip(self.tool.signature.size.as_ref());
+            paging.extend(fixed.map(|((_, size), argument)| (argument.name.clone(), size.clone())));
             let latest = self.latest.take();
             let Some(arguments) = self.arguments(&paging) else {
                 let body = Some("The tool's schema does not allow this position or size.".into());

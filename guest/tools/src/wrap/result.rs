@@ -1,13 +1,15 @@
 //! Finds the list in a tool's result, wherever the server put it, and writes it as one JSON page.
 
 use super::profile::CURSOR_HOLE;
+use super::signs::{self, says_nothing_found, status_of};
 use super::{Tool, words};
 use lastpage_author::trying::names::has;
+use lastpage_author::trying::survey;
 use lastpage_formats::json::{Json, Type, object, splice};
 use lastpage_formats::prelude::*;
 use lastpage_formats::suggest::{excerpt, plain};
 use lastpage_formats::{csv, to_json, without_byte_order_mark};
-use lastpage_judge::read::envelope::names_next;
+use lastpage_judge::read::envelope::{MAYBE_CURSORS, MORE_FLAGS, TOTALS, names_next};
 use lastpage_source::digest;
 use lastpage_walk::run::Response;
 
@@ -18,17 +20,8 @@ const PROSE_CURSOR: &str = "next-cursor";
 const MCP_KEYS: &str = "content structuredContent isError _meta resultType";
 const CURSOR_COLUMNS: &str = "cursor pagetoken pagecursor continuationtoken marker";
 const LONGEST_COLUMN_NAME: usize = 64;
-/// What the words of an error say of it, as the status that an API would have sent. The first to fit wins.
-const STATUSES: [(u16, &[&str]); 6] = [
-    (429, &["429", "rate limit", "ratelimit", "too many requests", "throttl"]),
-    (401, &["401", "unauthori", "unauthenticated", "authentication"]),
-    (403, &["403", "forbidden", "denied", "permission"]),
-    (410, &["expired", "invalid cursor"]),
-    (503, &["500", "502", "503", "504", "unavailable", "timed out", "timeout", "connection"]),
-    (404, &["404", "not found", "out of range", "invalid page"]),
-];
-/// How a result in words begins when it means that there are no records.
-const NOTHING_FOUND: &str = "no none null nothing 0";
+/// Holds a list that came bare, so that a page has one shape whether or not anything stands beside it.
+pub const BARE_LIST: &str = "lastpage_items";
 
 /// The response that a walk would have got, had the tool been an API.
 pub fn response(tool: &Tool, sent: &Response) -> Response {
@@ -41,16 +34,19 @@ pub fn response(tool: &Tool, sent: &Response) -> Response {
     let mut found = Found::default();
     found.take_result(tool, &result);
     let (prose, data) = (found.prose.join(" "), found.merged());
-    let is_nothing = prose.len() < 200
-        && prose.split_whitespace().next().is_none_or(|word| has(NOTHING_FOUND, &plain(word)));
-    let mut headers = Vec::new();
+    let said = data.as_deref().map_or(Ok(Vec::new()), |page| signs::read(&Json::trusted(page), &prose));
+    let mut headers: Vec<_> = match said {
+        Ok(said) => said.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+        Err(status) => return Response { status, headers: Vec::new(), body: data },
+    };
     if let Some(cursor) = words(&tool.profile["cursor_pattern"]).find_map(|pattern| in_prose(pattern, &prose))
     {
         headers.push((PROSE_CURSOR.into(), cursor.into()));
     }
     headers.extend((!prose.is_empty()).then(|| (PROSE.into(), excerpt(&prose, 2000))));
     // Past its last page, an API would say 404. The judge believes that only after a short page.
-    let status = if data.is_none() && found.documents.is_empty() && is_nothing { 404 } else { 200 };
+    let is_nothing = found.documents.is_empty() && !found.has_more_than_text && says_nothing_found(&prose);
+    let status = if is_nothing { 404 } else { 200 };
     Response { status, headers, body: Some(data.unwrap_or_default()) }
 }
 
@@ -77,15 +73,6 @@ pub fn is_unfinished(result: &Json) -> bool {
     result.get("resultType").is_some_and(|kind| kind.text() == "input_required")
 }
 
-fn status_of(error: &str) -> u16 {
-    let text = error.to_lowercase();
-    let says = |sign: &&str| match sign.starts_with(char::is_numeric) {
-        true => text.split(|c: char| !c.is_alphanumeric()).any(|word| word == *sign),
-        false => text.contains(sign),
-    };
-    STATUSES.iter().find(|(_, signs)| signs.iter().any(says)).map_or(400, |(status, _)| *status)
-}
-
 /// The text where `pattern` has its hole. With nothing after the hole, it ends at a space.
 fn in_prose<'t>(pattern: &str, prose: &'t str) -> Option<&'t str> {
     let (before, after) = pattern.split_once(CURSOR_HOLE)?;
@@ -97,6 +84,8 @@ fn in_prose<'t>(pattern: &str, prose: &'t str) -> Option<&'t str> {
 struct Found {
     /// JSON lists and objects.
     documents: Vec<String>,
+    /// Objects that are not the page, and may say how it goes on.
+    asides: Vec<String>,
     prose: Vec<String>,
     /// It has an image or a file, which a page of records would lose.
     has_more_than_text: bool,
@@ -113,13 +102,26 @@ impl Found {
                 None => self.has_more_than_text = true,
             }
         }
-        let Some(structured) = result.get("structuredContent") else { return };
-        let mut inner = Self::default();
-        inner.take_value(tool, structured);
-        // The text should only repeat it, but sometimes this half is a mere summary.
-        if self.documents.is_empty() || inner.documents.iter().any(|it| holds_a_list(&Json::trusted(it))) {
-            self.documents = inner.documents;
+        for holder in [Some(result), result.get("_meta")].into_iter().flatten() {
+            let members = holder.children().iter().filter(|(name, _)| is_about_paging(name));
+            self.asides.push(object(members.map(|(name, value)| (name.as_ref(), value.raw().into()))));
         }
+        let Some(structured) = result.get("structuredContent") else { return };
+        let mut other = Self::default();
+        other.take_value(tool, structured);
+        // The two halves should be the same, but either may be a mere summary, or alone have the cursor.
+        if other.length() >= self.length() && !other.documents.is_empty() {
+            core::mem::swap(&mut self.documents, &mut other.documents);
+        }
+        self.asides.extend(other.documents.pop().filter(|_| other.documents.is_empty()));
+    }
+
+    /// Of the longest list in the page. None if there is no list.
+    fn length(&self) -> Option<usize> {
+        let page = self.merged()?;
+        let page = Json::trusted(&page);
+        let fields = survey::fields(&page);
+        fields.iter().filter(|it| it.value.kind() == Type::Array).map(|it| it.value.children().len()).max()
     }
 
     fn take_value(&mut self, tool: &Tool, value: &Json) {
@@ -150,6 +152,11 @@ impl Found {
             fenced(text).or_else(|| on_its_own_lines(text)).unwrap_or(("", text, ""));
         match Json::parse(inside) {
             Ok(value) if inside.starts_with(['{', '[', '"']) => self.take_value(tool, &value),
+            _ if inside.lines().all(|line| line.starts_with('{') && Json::parse(line).is_ok())
+                && !inside.is_empty() =>
+            {
+                self.documents.extend(inside.lines().map(Into::into))
+            }
             _ => match table(tool, inside) {
                 Some(page) => self.documents.push(page),
                 None => return self.prose.extend((!text.is_empty()).then(|| text.into())),
@@ -159,24 +166,42 @@ impl Found {
             .extend([before, after].iter().map(|it| it.trim()).filter(|it| !it.is_empty()).map(Into::into));
     }
 
-    /// The documents as one. None if they do not make one page.
+    /// The documents as one object. None if they do not make one page.
     fn merged(&self) -> Option<String> {
         let documents: Vec<_> = self.documents.iter().map(|text| Json::trusted(text)).collect();
         let shares_a_name =
             |left: &Json, right: &Json| left.children().iter().any(|(name, _)| right.get(name).is_some());
-        match &documents[..] {
-            _ if self.has_more_than_text => None,
-            [only] => Some(only.raw().into()),
+        let (page, beside) = match &documents[..] {
+            _ if self.has_more_than_text => return None,
+            [only] => (only.raw().to_owned(), None),
             // Some SDKs write each record of a list as a block of its own.
             [first, others @ ..] if others.iter().all(|other| shares_a_name(first, other)) => {
-                (!documents.iter().all(is_a_page)).then(|| format!("[{}]", self.documents.join(",")))
+                let are_records = !documents.iter().all(is_a_page);
+                (are_records.then(|| format!("[{}]", self.documents.join(",")))?, None)
             }
-            [list, rest] | [rest, list] if list.kind() == Type::Array && rest.kind() == Type::Object => {
-                rest.get("items").is_none().then(|| splice(rest.raw(), &["items"], Some(list.raw())))
+            [page, rest] | [rest, page] if holds_a_list(page) && !holds_a_list(rest) => {
+                (page.raw().into(), Some(rest.raw()))
             }
-            _ => None,
+            _ => return None,
+        };
+        let mut page = if page.starts_with('[') { object([(BARE_LIST, page.into())]) } else { page };
+        for aside in beside.into_iter().chain(self.asides.iter().map(String::as_str)).map(Json::trusted) {
+            let members =
+                aside.children().iter().filter(|(_, it)| aside.kind() == Type::Object && !holds_a_list(it));
+            for (name, value) in members {
+                if Json::trusted(&page).get(name).is_none() {
+                    page = splice(&page, &[name], Some(value.raw()));
+                }
+            }
         }
+        Some(page)
     }
+}
+
+fn is_about_paging(name: &str) -> bool {
+    let name = plain(name);
+    let is_known = [MAYBE_CURSORS, MORE_FLAGS, TOTALS].iter().any(|names| names.contains(&name.as_str()));
+    is_known || names_next(&name) || name.starts_with("pag")
 }
 
 fn holds_a_list(value: &Json) -> bool {
@@ -186,7 +211,10 @@ fn holds_a_list(value: &Json) -> bool {
 }
 
 fn is_a_page(value: &Json) -> bool {
-    holds_a_list(value) && value.get("id").is_none()
+    let holds_records =
+        |it: &Json| it.children().first().is_some_and(|(_, item)| item.kind() == Type::Object);
+    let has_records = holds_records(value) || value.children().iter().any(|(_, child)| holds_records(child));
+    has_records && value.get("id").is_none()
 }
 
 /// The text before, in and after its one Markdown fence.

@@ -1,12 +1,13 @@
 //! Looks at a tool's first page, in a few sizes, for where its records are and which of its signs are true.
 
 use super::relay::Calls;
-use super::result::{self, PROSE};
+use super::result::{self, BARE_LIST, PROSE};
+use super::signs::PARTIAL;
 use super::{guess, profile};
 use lastpage_author::trying::names::{SIDE_LISTS, has};
 use lastpage_author::trying::{SeenPage, Trials, bind, choose_id, survey};
 use lastpage_formats::address::Address;
-use lastpage_formats::json::{Json, Type};
+use lastpage_formats::json::{Json, Type, object};
 use lastpage_formats::path::Path;
 use lastpage_formats::prelude::*;
 use lastpage_judge::read::page::{Page, Position};
@@ -22,11 +23,6 @@ const SIZES_WITHOUT_A_POSITION: [u64; 3] = [1000, 100, 50];
 const LARGEST_SIZE: u64 = 10_000;
 /// What stands around a list is dropped, so it must be no more than an envelope.
 const LONGEST_ENVELOPE: usize = 2000;
-/// In the text around the data, these say that a page is not whole.
-const PARTIAL: [&str; 7] = [
-    "partial result", "are partial", "incomplete result", "be incomplete", "are incomplete", "warning:",
-    "error:",
-];
 
 pub struct Search<'a> {
     /// Leads straight to the host.
@@ -60,6 +56,33 @@ impl Sample {
         self.inspect(survey::flag).map(|(_, _, more)| more)
     }
 
+    /// The path of its flag `truncated`, if that says so.
+    pub fn truncation(&self, says: bool) -> Option<String> {
+        let is_it = |field: &survey::Field| field.name == "truncated" && field.value.flag() == Some(says);
+        self.inspect(|reply| Some(survey::fields(&reply.body).into_iter().find(is_it)?.path))
+    }
+
+    fn is_partial(&self) -> bool {
+        self.inspect(|reply| reply.header(PARTIAL).is_some())
+    }
+
+    /// Whether it has records that `other` has not.
+    pub fn adds_to(&self, other: &Self) -> bool {
+        self.page.prints.iter().any(|print| other.page.position(print).is_none())
+    }
+
+    /// What stands around the records and is meant to be read, such as the issue that some comments are on.
+    pub fn context(&self) -> Option<String> {
+        self.inspect(|reply| {
+            let is_text = |it: &Json| it.kind() == Type::String && it.raw().contains(' ');
+            let fields = survey::fields(&reply.body).into_iter().filter(|field| is_text(field.value));
+            let texts: Vec<_> = fields.map(|field| (field.path, field.value.raw())).collect();
+            let prose = reply.header(PROSE).map(|prose| ("text", prose.raw().into()));
+            let members = texts.iter().map(|(path, text)| (path.as_str(), (*text).into())).chain(prose);
+            Some(object(members)).filter(|context| context != "{}")
+        })
+    }
+
     pub fn count_at(&self, path: &str) -> Option<u64> {
         self.inspect(|reply| reply.find(&Path::parse(path).ok()?)?.count())
     }
@@ -74,7 +97,7 @@ impl<'a> Search<'a> {
         keys["timeout"] = "1h".into();
         // Only an error that speaks of it is taken for a cursor that has gone stale.
         keys["paging"]["stale_statuses"] = json!([410]);
-        let rule = json!({"when": {format!("header:{PROSE}"): {"contains": PARTIAL}}, "then": "partial"});
+        let rule = json!({"when": {format!("header:{PARTIAL}"): {"exists": true}}, "then": "partial"});
         add_rule(&mut keys, rule);
         Self { io, calls, trials: trials.until(deadline_ms), deadline_ms, keys }
     }
@@ -121,7 +144,15 @@ impl<'a> Search<'a> {
         let page = self.page(arguments, sent)?;
         let mut first = Sample { page, size: None };
         if self.keys["records"].is_null() {
-            self.keys["records"] = first.inspect(the_only_list)?.into();
+            let (path, others) = first.inspect(the_only_list)?;
+            self.keys["records"] = path.into();
+            for other in others {
+                let why = format!("the tool also gives `{other}`, which is not shown");
+                let when = json!({format!("{other}[0]"): {"exists": true}});
+                add_rule(&mut self.keys, json!({"when": when, "then": "partial", "why": why}));
+            }
+        } else if self.keys["records"] == "$" {
+            self.keys["records"] = BARE_LIST.into();
         }
         self.read(&mut first.page).then_some(first)
     }
@@ -156,6 +187,12 @@ impl<'a> Search<'a> {
     /// Gives the keys with which to walk the list whose `first` page has come.
     pub async fn settle(mut self, first: Sample) -> Result<Value, Error> {
         let mut full = self.enlarge(&first).await;
+        // If a page that leads on is not called truncated, the word is about something else than the list's end.
+        let goes_on = first.says_more() == Some(true) || !first.leads().is_empty();
+        if goes_on && first.truncation(true).is_none() {
+            let path = first.truncation(false).unwrap_or_else(|| "truncated".into());
+            add_rule(&mut self.keys, json!({"when": {path: true}, "then": "partial"}));
+        }
         // Only a page of another length shows a cursor that the last page leaves out, and what a total counts.
         let mut small = Some(first).filter(|first| (1..full.page.length).contains(&first.page.length));
         if small.is_none() && full.page.length > 1 {
@@ -169,6 +206,13 @@ impl<'a> Search<'a> {
             super::words(&own).map(Into::into).chain(ignored).collect::<Vec<String>>().into();
         if self.keys["id"].is_null() {
             choose_id(&mut self.keys, &full.page);
+            // Where one page has a record twice, as a log may, a guessed id would drop the second.
+            let records = &full.page.records;
+            if self.keys["revisions"] == "all"
+                && (1..records.len()).any(|at| records[..at].contains(&records[at]))
+            {
+                (self.keys["id"], self.keys["revisions"]) = (json!([]), Value::Null);
+            }
         }
         for sample in [&mut full].into_iter().chain(&mut small) {
             sample.page.read(&bind(&self.keys)?);
@@ -193,7 +237,11 @@ impl<'a> Search<'a> {
         let mut sizes: Vec<_> = own.iter().chain(usual).map(|size| argument.nearest(*size)).collect();
         sizes.dedup();
         for size in sizes {
-            let Some(full) = self.sized(size).await else { continue };
+            // A server may answer a size that its API refuses with nothing, and cut a page that is too long.
+            let is_cut = |it: &Sample| it.is_partial() || has_a_position && it.truncation(true).is_some();
+            let is_sound =
+                |it: &Sample| it.page.length >= first.page.length.min(size) && (!is_cut(it) || is_cut(first));
+            let Some(full) = self.sized(size).await.filter(is_sound) else { continue };
             // A size such as OData's `$top` limits the whole result, and the way on goes with it.
             let ends_the_list =
                 full.page.length >= size && full.leads().is_empty() && !first.leads().is_empty();
@@ -223,7 +271,7 @@ impl<'a> Search<'a> {
         }
         // Some flags only say that a page is as long as was asked, and so are false whenever the size is clamped.
         let may_be_clamped = full.size > Some(full.page.length) && full.page.length >= guess::NARROWEST_CLAMP;
-        if may_be_clamped && full.page.length.is_multiple_of(5) {
+        if may_be_clamped {
             match self.sized(full.page.length).await {
                 Some(exact) if exact.says_more() == Some(true) => *full = exact,
                 Some(_) => {}
@@ -247,7 +295,7 @@ impl<'a> Search<'a> {
             Some(small) => small.count_at(&path) > Some(small.page.length),
             None if is_too_short_for_a_page => true,
             None => self
-                .second_page(length)
+                .second_page(None, length)
                 .await
                 .is_some_and(|it| it.page.length != length && it.count_at(&path) == Some(total)),
         };
@@ -259,10 +307,11 @@ impl<'a> Search<'a> {
         None
     }
 
-    async fn second_page(&self, length: u64) -> Option<Sample> {
+    /// The page that follows a first one of this `length`.
+    pub async fn second_page(&self, size: Option<u64>, length: u64) -> Option<Sample> {
         let argument = self.calls.tool.signature.positions.iter().find(|it| it.counts().is_some())?;
         let step = if argument.counts() == Some("page") { 1 } else { length };
-        self.sample(None, vec![(argument.name.clone(), (argument.first() + step).to_string())]).await
+        self.sample(size, vec![(argument.name.clone(), (argument.first() + step).to_string())]).await
     }
 }
 
@@ -272,19 +321,19 @@ pub fn add_rule(keys: &mut Value, rule: Value) {
 }
 
 /// The path of the records, unless showing them alone would lose something else of weight.
-fn the_only_list(reply: &Reply) -> Option<String> {
+/// Also gives the other lists, which are empty here and may not stay so.
+fn the_only_list(reply: &Reply) -> Option<(String, Vec<String>)> {
     let path = survey::records(reply).ok()?;
     let list = reply.find(&Path::parse(&path).ok()?)?;
     let holds_records =
         |it: &Json| it.children().first().is_some_and(|(_, item)| item.kind() == Type::Object);
-    let is_another = |field: &survey::Field| {
-        let is_a_side_list = has(SIDE_LISTS, &field.name);
-        field.path != path
-            && field.value.kind() == Type::Array
-            && holds_records(field.value)
-            && !is_a_side_list
-    };
+    let mut others = survey::fields(&reply.body);
+    others.retain(|it| it.path != path && it.value.kind() == Type::Array && !has(SIDE_LISTS, &it.name));
     let around = reply.body.raw().len() - list.raw().len();
-    let is_alone = !survey::fields(&reply.body).iter().any(is_another);
-    (is_alone && around <= LONGEST_ENVELOPE.max(list.raw().len() / 4)).then_some(path)
+    let is_alone = !others.iter().any(|other| holds_records(other.value));
+    let is_beside_it =
+        |it: &survey::Field| it.path.rsplit_once('.').unzip().0 == path.rsplit_once('.').unzip().0;
+    let empty =
+        others.into_iter().filter(|it| it.value.is_blank() && is_beside_it(it)).map(|it| it.path).collect();
+    (is_alone && around <= LONGEST_ENVELOPE.max(list.raw().len() / 4)).then_some((path, empty))
 }
