@@ -19,12 +19,26 @@ def figures(runner: Runner) -> list[Figure]:
     plain = runner.collect(PAGES)
     large = added_megabytes(PAGES, plain.peak_bytes)
     measured = [
-        Figure("A million records: memory that `--receipt` adds", large, " MB", detail=f"{small:.1f} MB for 100,000")
+        Figure(
+            "A million records: memory that `--receipt` adds",
+            large,
+            " MB",
+            detail=f"{small:.1f} MB for 100,000",
+        )
     ]
     # Both exit with 0 only if all is complete and agrees.
     for name, arguments in ("replay", [str(folder)]), ("diff", [str(folder)] * 2):
         cpu = runner.run(LASTPAGE, name, *arguments)[0].cpu
         detail = f"{cpu:.1f} s and {plain.cpu:.1f} s"
-        measured.append(Figure(f"A million records, `{name}` ÷ `collect`: CPU", cpu / plain.cpu, "×", "≤", 2, detail))
+        measured.append(
+            Figure(
+                f"A million records, `{name}` ÷ `collect`: CPU",
+                cpu / plain.cpu,
+                "×",
+                "≤",
+                2,
+                detail,
+            )
+        )
     shutil.rmtree(folder)
     return measured

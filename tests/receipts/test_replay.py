@@ -71,7 +71,7 @@ def test_a_partial_or_foreign_folder_names_the_file(lastpage, folder):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (lambda whole: whole[:-20], EXCHANGES),
+        (lambda whole: whole[:-30], EXCHANGES),
         (lambda _: gzip.compress(b"\xff\n"), "not UTF-8"),
         (lambda _: gzip.compress(bytes(1 << 20)) * 4000, "over the limit of 130 MiB"),
     ],

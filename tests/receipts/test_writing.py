@@ -19,7 +19,9 @@ def test_the_files_are_private_and_agree_with_the_run(receipt, serve):
     assert receipt.records == receipt.printed == things(25)
     assert json.loads(read(folder / "report.json")) == receipt.report
     assert read(folder / "SHA256SUMS") == sums(folder)
-    exchanges = [(it["request"]["url"], it["response"]["status"]) for it in lines(folder / EXCHANGES)]
+    exchanges = [
+        (it["request"]["url"], it["response"]["status"]) for it in lines(folder / EXCHANGES)
+    ]
     assert exchanges == [(api.url + it.target, 503 if it.number == 2 else 200) for it in api.asked]
     assert not any(path.stat().st_mode & 0o077 for path in [folder, *folder.iterdir()])
     assert list(folder.parent.iterdir()) == [folder]
@@ -43,7 +45,12 @@ def test_a_walk_in_parts_in_one_run_or_several(lastpage, receipt, serve, divided
         (cursor_pages(things(25)), ["--max-records", 13], "record_limit", 13),
         (lambda _: Answer("Who?", 401), [], "request_failed", 0),
         (lambda _: Answer(b"\xff", hang_up=True), [], "request_failed", 0),
-        (instead(from_request(2), Answer("<html>"), cursor_pages(things(25))), [], "bad_response", 10),
+        (
+            instead(from_request(2), Answer("<html>"), cursor_pages(things(25))),
+            [],
+            "bad_response",
+            10,
+        ),
     ],
 )
 def test_however_the_walk_ends(receipt, serve, script, flags, reason, count):
@@ -56,7 +63,11 @@ def test_redirects_forms_and_paging_that_was_found(receipt, serve):
 
     def moved(asked):
         target = asked.target.replace("/old", "/new")
-        return pages(asked) if "/new" in asked.path else Answer(status=307, headers={"Location": target})
+        return (
+            pages(asked)
+            if "/new" in asked.path
+            else Answer(status=307, headers={"Location": target})
+        )
 
     api = serve(moved)
     form = {"method": "POST", "body": {"q": "a b"}, "body_format": "form"}
@@ -123,9 +134,13 @@ def test_no_credential_or_cookie_is_in_any_file(receipt, serve, keys):
         is_last = "after" in asked.query
         link = None if is_last else f"/things?after=x&sig={quote(SECRET, safe='')}"
         body = json.dumps({"data": [{"id": int(is_last), "key": SECRET}], "next": link})
-        return Answer(body.replace("/", "\\/"), headers={"Set-Cookie": "session=crumb", "X-Key": SECRET})
+        return Answer(
+            body.replace("/", "\\/"), headers={"Set-Cookie": "session=crumb", "X-Key": SECRET}
+        )
 
-    folder = receipt(source(serve(echo), {"style": "link", "next": "next"}, **keys), env={"TOKEN": SECRET})
+    folder = receipt(
+        source(serve(echo), {"style": "link", "next": "next"}, **keys), env={"TOKEN": SECRET}
+    )
     assert receipt.report["complete"] and len(receipt.records) == 2
     for path in folder.iterdir():
         assert "4f8a2c9e1b7d" not in read(path) and "crumb" not in read(path), path.name

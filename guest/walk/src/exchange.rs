@@ -118,7 +118,7 @@ impl<'a> Exchange<'a> {
     pub async fn send(&mut self, mut draft: Draft) -> Result<Received, Fault> {
         for _ in 0..=MOST_REDIRECTS {
             self.take_turn().await?;
-            let response = match self.io.fetch(self.request(&draft)?).await {
+            let response = match self.io.ask(Step::Fetch(self.request(&draft)?)).await {
                 Event::Response(response) => response,
                 Event::Cancel => return Err(Fault::stop(Reason::Cancelled, "")),
                 Event::Failed { code, message } => return Err(self.failure(&code, message)),

@@ -132,15 +132,6 @@ impl Io {
         self.2.as_ref().map(|tape| tape.take())
     }
 
-    pub(crate) async fn fetch(&self, request: Request) -> Event {
-        let copy = self.is_recorded().then(|| request.clone());
-        let outcome = self.ask(Step::Fetch(request)).await;
-        if let Some((mut tape, request)) = self.tape().zip(copy) {
-            tape.note(Exchanged::new(self.wall_ms(), request, &outcome));
-        }
-        outcome
-    }
-
     pub async fn ask(&self, step: Step) -> Event {
         let step = match (step, &self.1) {
             (Step::Fetch(request), Some(relay)) => {
@@ -148,9 +139,15 @@ impl Io {
             }
             (step, _) => step,
         };
+        let copy =
+            if let (Step::Fetch(request), Some(_)) = (&step, &self.2) { Some(request.clone()) } else { None };
         let answer = Answer::default();
         self.0.asked.borrow_mut().push((step, answer.clone()));
-        poll_fn(|_| answer.take().map_or(Poll::Pending, Poll::Ready)).await
+        let outcome = poll_fn(|_| answer.take().map_or(Poll::Pending, Poll::Ready)).await;
+        if let Some((mut tape, request)) = self.tape().zip(copy) {
+            tape.note(Exchanged::new(self.wall_ms(), request, &outcome));
+        }
+        outcome
     }
 
     pub async fn log(&self, level: &'static str, message: impl Into<String>, fields: Value) {

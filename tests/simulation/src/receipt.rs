@@ -29,7 +29,9 @@ impl Receipt {
             Step::Load(key) => {
                 let words: Vec<_> = key.strip_prefix("receipt/")?.split('/').collect();
                 let text = &self.0[words[0]];
-                Some(Event::Loaded(Some(words[1].parse().map_or_else(|_| hash(text), |at: usize| text[at..].into()))))
+                Some(Event::Loaded(Some(
+                    words[1].parse().map_or_else(|_| hash(text), |at: usize| text[at..].into()),
+                )))
             }
             _ => None,
         }
@@ -55,12 +57,15 @@ impl Receipt {
 
 /// Healthy and flawed walks take turns, and every third is cut into runs at random.
 pub fn check(component: &dyn Component, seeds: std::ops::Range<u64>) {
-    let scenarios = seeds.map(|seed| if seed % 2 == 0 { Scenario::new(seed) } else { Scenario::flawed(seed) });
+    let scenarios =
+        seeds.map(|seed| if seed % 2 == 0 { Scenario::new(seed) } else { Scenario::flawed(seed) });
     check_all(scenarios, |scenario| {
-        let interruptions = if scenario.seed % 3 == 0 { Interruptions::Anywhere } else { Interruptions::None };
+        let interruptions =
+            if scenario.seed % 3 == 0 { Interruptions::Anywhere } else { Interruptions::None };
         let mut receipt = Receipt::default();
         let outcome = walk_into(Some(&mut receipt), component, scenario, interruptions);
-        let replayed = receipt.0.contains_key("SHA256SUMS").then(|| receipt.replay(component)).unwrap_or_default();
+        let replayed =
+            receipt.0.contains_key("SHA256SUMS").then(|| receipt.replay(component)).unwrap_or_default();
         let verdict = match replayed == outcome.report {
             false => Err(format!("{} was replayed as {replayed}", outcome.report)),
             true if receipt.lines("records.jsonl") != outcome.records => Err("the records differ".into()),

@@ -40,7 +40,9 @@ fn forge(original: &Receipt, at: usize, lost: &[usize]) -> Receipt {
     let count = receipt.lines("records.jsonl").len();
     edit(&mut receipt, "report.json", |report| report["counts"]["distinct"] = count.into());
     // As another release's, the report need not agree in every word. So only the judge can catch this.
-    edit(&mut receipt, "receipt.json", |facts| (facts["ending"]["delivered"], facts["judge"]) = (count.into(), 0.into()));
+    edit(&mut receipt, "receipt.json", |facts| {
+        (facts["ending"]["delivered"], facts["judge"]) = (count.into(), 0.into())
+    });
     receipt
 }
 
@@ -56,7 +58,8 @@ fn removing_or_altering_an_exchange_that_the_proof_needs_is_caught() {
             continue;
         }
         let texts: Vec<_> = original.0["records.jsonl"].lines().collect();
-        let carries = |exchange: &Value, record: &str| exchange["response"]["body"].as_str().unwrap().contains(record);
+        let carries =
+            |exchange: &Value, record: &str| exchange["response"]["body"].as_str().unwrap().contains(record);
         for at in 0..exchanges.len() {
             let is_caught = |change: &dyn Fn(&mut Vec<Value>)| {
                 let (mut receipt, mut changed) = (original.clone(), exchanges.clone());
@@ -66,18 +69,30 @@ fn removing_or_altering_an_exchange_that_the_proof_needs_is_caught() {
             };
             assert!(!is_caught(&|_| {}), "{scenario:?}");
             assert!(is_caught(&|lines| drop(lines.remove(at))), "{at}: {scenario:?}");
-            assert!(is_caught(&|lines| lines[at]["request"]["url"] = "https://api.test/other".into()), "{scenario:?}");
-            let is_only_here = |record: &&str| (0..exchanges.len()).all(|it| carries(&exchanges[it], record) == (it == at));
+            assert!(
+                is_caught(&|lines| lines[at]["request"]["url"] = "https://api.test/other".into()),
+                "{scenario:?}"
+            );
+            let is_only_here =
+                |record: &&str| (0..exchanges.len()).all(|it| carries(&exchanges[it], record) == (it == at));
             let lost: Vec<_> = (0..texts.len()).filter(|record| is_only_here(&texts[*record])).collect();
             if let Some(record) = lost.first().map(|record| texts[*record]) {
-                let body = exchanges[at]["response"]["body"].as_str().unwrap().replace(record, r#"{"id":"x"}"#);
-                assert!(is_caught(&|lines| lines[at]["response"]["body"] = body.as_str().into()), "{scenario:?}");
+                let body =
+                    exchanges[at]["response"]["body"].as_str().unwrap().replace(record, r#"{"id":"x"}"#);
+                assert!(
+                    is_caught(&|lines| lines[at]["response"]["body"] = body.as_str().into()),
+                    "{scenario:?}"
+                );
                 assert!(is_caught(&|lines| lines[at]["response"]["status"] = 500.into()), "{scenario:?}");
                 let replayed = forge(&original, at, &lost).replay(&Native);
                 assert_ne!(replayed["complete"], true, "{at}: {scenario:?}");
-                (forgeries, judged) = (forgeries + 1, judged + u32::from(replayed["recorded"]["complete"] == true));
+                (forgeries, judged) =
+                    (forgeries + 1, judged + u32::from(replayed["recorded"]["complete"] == true));
             }
         }
     }
-    assert!(forgeries > 300 && judged > 30, "{forgeries} forgeries, of which {judged} got as far as a verdict");
+    assert!(
+        forgeries > 300 && judged > 30,
+        "{forgeries} forgeries, of which {judged} got as far as a verdict"
+    );
 }
