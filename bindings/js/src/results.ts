@@ -65,6 +65,8 @@ export type ToolResult =
       items: unknown[];
       /** From a wrapped tool that gave no list, in place of `items`: what it returned. */
       result?: unknown;
+      /** From a wrapped tool: text that stood around its records. */
+      context?: Record<string, string>;
       /** From the paging tool; the rest are from the scan tool. */
       approximate_total?: number | null;
       any?: "yes" | "no" | "unknown";

@@ -86,7 +86,7 @@ pub fn of_wrapped(listing: &Listing, scan: &str, joins: bool) -> [Definition; 2]
     [
         // A result that is passed on as it was sent could not meet an output schema.
         Definition::new(name, format!("{about} {}", pages(scan)), with_own(to_list), Value::Null),
-        Definition::new(scan, format!("{about} {SCANS}"), with_own(to_scan), output::of_scan()),
+        Definition::new(scan, format!("{about} {SCANS}"), with_own(to_scan), output_of_wrapped_scan()),
     ]
 }
 
@@ -97,7 +97,13 @@ pub fn scan_of_tools(name: &str, tools: &[&str]) -> Definition {
     let arguments = described(typed("object"), "That tool's arguments, but for `cursor` and `limit`.");
     let own =
         [source, optional("arguments", arguments)].into_iter().chain(scan_arguments(Style::Plain, true));
-    Definition::new(name, SCANS.into(), Style::Plain.object(own), output::of_scan())
+    Definition::new(name, SCANS.into(), Style::Plain.object(own), output_of_wrapped_scan())
+}
+
+fn output_of_wrapped_scan() -> Value {
+    let mut schema = output::of_scan();
+    schema["properties"]["context"] = described(typed("object"), "Text that stood around the records.");
+    schema
 }
 
 /// Three tools for any number of sources.

@@ -188,7 +188,10 @@ fn without_a_next(search: &Search, full: &Sample) -> Option<Value> {
         let has_a_pattern = search.calls.tool.profile["cursor_pattern"].is_string();
         let could_lead_on = |field: &survey::Field| match field.value.kind() {
             Type::Number => {
-                field.is_set() && field.value.count() != Some(full.page.length) && !names_a_size(&field.name)
+                let is_a_count = ["count", "total", "num", "returned", "page"]
+                    .iter()
+                    .any(|word| field.name.contains(word));
+                field.is_set() && field.value.count() != Some(0) && !is_a_count && !names_a_size(&field.name)
             }
             Type::Array => field.is_set() && search.keys["records"] != *field.path,
             _ => false,

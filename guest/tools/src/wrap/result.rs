@@ -113,7 +113,12 @@ impl Found {
         if other.length() >= self.length() && !other.documents.is_empty() {
             core::mem::swap(&mut self.documents, &mut other.documents);
         }
-        self.asides.extend(other.documents.pop().filter(|_| other.documents.is_empty()));
+        // The text may also be the one record of a list, whose fields say nothing of the page.
+        let envelope = other
+            .documents
+            .pop()
+            .filter(|it| other.documents.is_empty() && Json::trusted(it).get("id").is_none());
+        self.asides.extend(other.asides.into_iter().chain(envelope));
     }
 
     /// Of the longest list in the page. None if there is no list.
@@ -127,6 +132,11 @@ impl Found {
     fn take_value(&mut self, tool: &Tool, value: &Json) {
         match (value.kind(), value.children()) {
             (Type::String, _) => self.take_text(tool, &value.text()),
+            (Type::Object, members @ [_, ..])
+                if !holds_a_list(value) && members.iter().all(|(name, _)| is_about_paging(name)) =>
+            {
+                self.asides.push(value.raw().into())
+            }
             // SDKs put a result that is text into an object, under one name.
             (Type::Object, [(name, only)]) if only.kind() == Type::String && !name.starts_with("err") => {
                 self.take_value(tool, only)

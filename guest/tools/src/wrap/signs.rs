@@ -23,8 +23,9 @@ const CUT_PHRASES: [&str; 7] = [
     "truncated", "partial result", "are partial", "incomplete result", "be incomplete", "are incomplete",
     "were omitted",
 ];
-const FAILURE_PHRASES: [&str; 7] =
-    ["error:", "failed to", "unable to", "could not", "couldn't", "rate limit", "timed out"];
+const FAILURE_PHRASES: [&str; 8] = [
+    "error:", "error fetching", "failed to", "unable to", "could not", "couldn't", "rate limit", "timed out",
+];
 /// What the words of an error say of it, as the status that an API would have sent. The first to fit wins.
 const STATUSES: [(u16, &[&str]); 6] = [
     (429, &["429", "rate limit", "ratelimit", "too many requests", "throttl"]),
@@ -80,8 +81,8 @@ pub fn read(page: &Json, prose: &str) -> Result<Vec<(&'static str, String)>, u16
             || list.is_some_and(|list| field.name.strip_prefix("total") == Some(&list.name))
     };
     let total = own().find(is_a_total).and_then(|field| field.value.count()).or_else(|| total_in(&text));
-    let is_partial =
-        ends_in_words || says(&CUT_PHRASES) || says(&FAILURE_PHRASES) && !says_nothing_found(&text);
+    let has_failed = says(&FAILURE_PHRASES) || rows.is_empty() && says(&["error", "fail"]);
+    let is_partial = ends_in_words || says(&CUT_PHRASES) || has_failed && !says_nothing_found(&text);
     let has_more = own().filter(|field| !field.parent.contains("rate")).any(says_more) || says(&MORE_PHRASES);
     let flags = [(PARTIAL, is_partial), (MORE, has_more)].into_iter().filter(|(_, is_set)| *is_set);
     let total = total.map(|total| ("x-total-count", total.to_string()));
