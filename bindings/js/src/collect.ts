@@ -91,7 +91,11 @@ export function collect<T = Record<string, unknown>>(source: Source, options: Co
 }
 
 /** @internal Checks the options at once. The generator is the driver's, with the report parsed. */
-export function startWalk(source: Source, options: CollectOptions, receipt?: Store): AsyncGenerator<string, Report, boolean> {
+export function startWalk(
+  source: Source,
+  options: CollectOptions,
+  receipt?: Store,
+): AsyncGenerator<string, Report, boolean> {
   const { signal, log, checkpoint: store, key = source.env.LASTPAGE_KEY, ...rest } = options;
   const run = withEngine((engine) =>
     engine.collect(source.text, source.options({ ...rest, key, checkpoint: !!store, receipt: !!receipt })),
@@ -99,8 +103,9 @@ export function startWalk(source: Source, options: CollectOptions, receipt?: Sto
   const client = source.connect(options.caller);
   return (async function* () {
     await unlessAborted(client.signer(), signal);
-    const result = parse(yield* drive(run, { fetch: client.fetch, store, folders: receipt && { receipt }, log, signal })) as
-      Report | { error: LastpageError };
+    const result = parse(
+      yield* drive(run, { fetch: client.fetch, store, folders: receipt && { receipt }, log, signal }),
+    ) as Report | { error: LastpageError };
     if ("error" in result) throw new LastpageError(result.error.code, result.error.message);
     return result;
   })();

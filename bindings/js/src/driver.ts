@@ -23,7 +23,8 @@ export interface Host {
 export async function* drive(run: Run, host: Host): AsyncGenerator<string, string, boolean> {
   const { errand, signal, log = warnOnConsole } = host;
   const place = (key: string): [Store | undefined, string] => {
-    const [name, folder] = Object.entries(host.folders ?? {}).find(([name]) => key.startsWith(`${name}/`)) ?? [];
+    const [name, folder] =
+      Object.entries(host.folders ?? {}).find(([name]) => key.startsWith(`${name}/`)) ?? [];
     return folder ? [folder, key.slice(`${name}/`.length)] : [host.store, key];
   };
   const goOn = (): Event => ({ tag: signal?.aborted ? "cancel" : "proceed" });

@@ -30,7 +30,10 @@ test("receipts replay and compare, also in the command", async (t) => {
   const later = await receiptOf(t, api.keys);
   assert.match((await command("replay", later)).stderr, /follow from the recorded replies. Checked 8,999/);
   const { differences, complete } = await diff(old, later);
-  assert.deepEqual(differences.map(({ status, id }) => `${status} ${id}`), ["changed 8001", "removed 1"]);
+  assert.deepEqual(
+    differences.map(({ status, id }) => `${status} ${id}`),
+    ["changed 8001", "removed 1"],
+  );
   assert.deepEqual([differences[0].fields, complete], [{ status: { old: "open", new: "spam" } }, true]);
   assert.equal((await diff(old, await receiptOf(t, api.keys, { maxPages: 1 }))).counts.not_seen, 6000);
   assert.equal((await replay(join(ROOT, "tests/formats/receipt-v1"))).complete, true);
@@ -90,7 +93,7 @@ test("the page shows each kind of walk, keeps markup as text, and fits a phone",
     await page.setViewportSize({ width: 820, height: 700 });
     await page.goto(url);
     assert.equal(await page.textContent("h1"), verdict);
-    assert.equal(await page.locator(".proof .yes").count() === 6, verdict === "Complete");
+    assert.equal((await page.locator(".proof .yes").count()) === 6, verdict === "Complete");
     const drawn = await page.locator("rect").evaluateAll((bars) => bars.map((bar) => bar.classList[0]));
     assert.deepEqual([...new Set(drawn)], kinds, name);
     assert.equal(await page.locator("td", { hasText: MARKUP }).count(), 1);
@@ -99,7 +102,8 @@ test("the page shows each kind of walk, keeps markup as text, and fits a phone",
       await page.setViewportSize({ width, height: 700 });
       assert.equal(await page.locator("html").evaluate((root) => root.scrollWidth), width);
       const { SCREENSHOTS } = process.env;
-      if (SCREENSHOTS) await page.screenshot({ path: join(SCREENSHOTS, `${name}-${width}.png`), fullPage: true });
+      if (SCREENSHOTS)
+        await page.screenshot({ path: join(SCREENSHOTS, `${name}-${width}.png`), fullPage: true });
     }
   }
 });

@@ -26,9 +26,14 @@ export async function collectToFile(
 ): Promise<Report> {
   const { checkpoint, receipt: folder, ...rest } = options;
   if (checkpoint !== undefined) requireDistinct(checkpoint, path);
-  const inside = [path, checkpoint].find((file) => folder && file && resolve(file).startsWith(resolve(folder) + sep));
+  const inside = [path, checkpoint].find(
+    (file) => folder && file && resolve(file).startsWith(resolve(folder) + sep),
+  );
   if (inside) throw unusable(inside, "it cannot be inside the receipt's folder.");
-  const [journal, log] = [checkpoint === undefined ? undefined : new Journal(checkpoint), rest.log ?? warnOnConsole];
+  const [journal, log] = [
+    checkpoint === undefined ? undefined : new Journal(checkpoint),
+    rest.log ?? warnOnConsole,
+  ];
   const receipt = folder === undefined ? undefined : await NewReceipt.begin(folder);
   let output: Output | undefined;
   try {

@@ -57,7 +57,9 @@ export class Folder implements Store {
     if (reader?.offset !== offset) {
       reader?.stream.destroy();
       const file = createReadStream(path, { start: offset });
-      const stream = path.endsWith(".gz") ? pipeline(file, createGunzip({ chunkSize: 1 << 16 }), () => {}) : file;
+      const stream = path.endsWith(".gz")
+        ? pipeline(file, createGunzip({ chunkSize: 1 << 16 }), () => {})
+        : file;
       const chunks = stream[Symbol.asyncIterator]() as Reader["chunks"];
       this.#readers.set(path, (reader = { stream, chunks, rest: Buffer.alloc(0), offset }));
     }
@@ -66,12 +68,17 @@ export class Folder implements Store {
 
   async #read(reader: Reader, length: number): Promise<string> {
     const parts: Buffer[] = [];
-    for (let taken = 0, chunk: Buffer | undefined = reader.rest; chunk; chunk = (await reader.chunks.next()).value) {
+    for (
+      let taken = 0, chunk: Buffer | undefined = reader.rest;
+      chunk;
+      chunk = (await reader.chunks.next()).value
+    ) {
       const end = chunk.indexOf(LINE_FEED, Math.max(length - taken - 1, 0)) + 1;
       parts.push(chunk.subarray(0, end || undefined));
       reader.rest = chunk.subarray(end || chunk.length);
       if (end) break;
-      if ((taken += chunk.length) > length + LONGEST_LINE) throw new Error("a line is over the limit of 130 MiB");
+      if ((taken += chunk.length) > length + LONGEST_LINE)
+        throw new Error("a line is over the limit of 130 MiB");
     }
     const bytes = Buffer.concat(parts);
     reader.offset += bytes.length;
@@ -109,7 +116,9 @@ export class NewReceipt extends Folder {
       await file.sync().finally(() => file.close());
     }
     this.#isWhole = true;
-    await rename(this.path, this.finalPath).catch((error: unknown) => Promise.reject(unusable(this.finalPath, error)));
+    await rename(this.path, this.finalPath).catch((error: unknown) =>
+      Promise.reject(unusable(this.finalPath, error)),
+    );
   }
 
   /** Does nothing to a receipt that is whole. */

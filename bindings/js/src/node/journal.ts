@@ -78,7 +78,8 @@ export class Journal implements Store {
     if (!this.#isTrimmed) await file.truncate(this.#bytes);
     this.#isTrimmed = true;
     // Where there is no lock, a second writer can still be noticed.
-    if ((await file.stat()).size !== this.#bytes) throw unusable(this.#path, "another run is using this checkpoint.");
+    if ((await file.stat()).size !== this.#bytes)
+      throw unusable(this.#path, "another run is using this checkpoint.");
     // The records must be on disk before a line that counts them can be.
     await out.datasync();
     const line: Line = { key, value, out_bytes: extent.bytes, out_crc32: extent.crc32 };

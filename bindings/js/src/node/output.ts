@@ -87,6 +87,9 @@ export class Output {
   }
 
   #meddled(): Error {
-    return unusable(this.path, "another run or program changed or removed it, so it does not hold the records.");
+    return unusable(
+      this.path,
+      "another run or program changed or removed it, so it does not hold the records.",
+    );
   }
 }

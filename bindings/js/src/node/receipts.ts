@@ -42,7 +42,10 @@ export async function diff(older: string, newer: string): Promise<Diff> {
 
 async function run(operation: "replay" | "diff", folders: Record<string, Folder>) {
   const fetch = () => Promise.reject(new LastpageError("internal", "A receipt asked for a request."));
-  const steps = drive(withEngine((engine) => engine[operation]("{}")), { fetch, folders });
+  const steps = drive(
+    withEngine((engine) => engine[operation]("{}")),
+    { fetch, folders },
+  );
   const emitted: unknown[] = [];
   try {
     let step = await steps.next();

@@ -2,7 +2,12 @@
 
 import { requireTool, run } from "./system.mjs";
 
-const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+const args = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--disable-background-networking",
+  "--disable-component-update",
+];
 
 export async function newPage(t) {
   const executablePath = (await run("sh", ["-c", "command -v chromium"])).stdout.trim();

@@ -41,7 +41,7 @@ def diff(old: str | os.PathLike[str], new: str | os.PathLike[str]) -> Diff:
 
 def _run(operation: str, **paths: str | os.PathLike[str]) -> tuple[dict[str, Any], list[Any]]:
     folders = {name: Folder(Path(path)) for name, path in paths.items()}
-    run, emitted = Run(operation, "{}"), []
+    run, emitted = Run(operation, "{}"), list[Any]()
     driver = Driver(run, None)
     driver.folders = folders
     try:

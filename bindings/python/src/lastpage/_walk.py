@@ -84,7 +84,9 @@ class Walk:
     It has one consumer at a time, but any thread may `cancel` it.
     """
 
-    def __init__(self, run: Run, fetcher: Fetcher, files: list[Path | None], folder: Path | None = None) -> None:
+    def __init__(
+        self, run: Run, fetcher: Fetcher, files: list[Path | None], folder: Path | None = None
+    ) -> None:
         self._is_report_read = False
         self._report: Report | None = None
         self._fetcher = fetcher

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ._component import ask, encode_options
 from ._errors import LastpageError
@@ -90,7 +90,7 @@ def _from_signature(
         vars(bind)["__signature__"] = inspect.Signature(free)
         typed = (each for each in free if each.annotation is not each.empty)
         bind.__annotations__ = {each.name: each.annotation for each in typed}
-        adapter: pydantic.TypeAdapter[Invocation] = pydantic.TypeAdapter(bind)
+        adapter: pydantic.TypeAdapter[Invocation] = pydantic.TypeAdapter(cast(Any, bind))
         schema = adapter.json_schema()
         if schema.get("type") != "object":
             raise TypeError("it has arguments that cannot be given by name")
