@@ -77,11 +77,15 @@ impl Page<'_> {
     }
 
     fn obligation(&self, name: &str) -> String {
-        let (class, mark, why) = match self.report["evidence"]["proof"][name].as_str() {
-            Some(evidence) => ("yes", "✓", sentence(evidence)),
-            None => ("no", "✗", "Not shown.".into()),
-        };
-        format!(r#"<li class="{class}"><span>{mark}</span><b>{}</b> {why}</li>"#, sentence(name))
+        let claim = sentence(name);
+        match self.report["evidence"]["proof"][name].as_str() {
+            Some(evidence) => {
+                format!(r#"<li class="yes"><span>✓</span><b>{claim}</b> {}</li>"#, sentence(evidence))
+            }
+            None => {
+                format!(r#"<li class="no"><span>✗</span><b>Not shown:</b> {}</li>"#, claim.to_lowercase())
+            }
+        }
     }
 
     fn records(&self) -> String {
