@@ -102,7 +102,7 @@ impl Held {
 
     fn call(&self, query: &Query, session: &Session, call: &Call) -> Draft {
         let mut draft = query.base.clone();
-        draft.method = call.method.as_deref().unwrap_or("POST").to_uppercase();
+        draft.method = call.method.as_deref().unwrap_or("POST").to_ascii_uppercase();
         draft.body = call.body.as_ref().map(|body| to_json(&self.fill(body)));
         move_to(&mut draft, &call.url);
         draft.add_headers(&self.fill(&session.headers));
