@@ -87,7 +87,9 @@ def test_every_preset_and_example_is_valid():
     examples = [
         block for page in pages for block in re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
     ]
-    sources = [tomllib.loads(text) for text in presets + examples if "[[grant" not in text]
+    # The others are grants and profiles.
+    texts = [text for text in presets + examples if not re.search(r"\[\[grant|\[tools\.", text)]
+    sources = list(map(tomllib.loads, texts))
     assert len(sources) > len(presets) > 0
     for source in sources:
         # An example of `shared.auth` has an origin, and beside it only keys of a source.

@@ -93,17 +93,21 @@ export function collect<T = Record<string, unknown>>(source: Source, options: Co
 }
 
 /** @internal Checks the options at once. The generator is the driver's, with the report parsed. */
-export function startWalk(source: Source, options: CollectOptions): AsyncGenerator<string, Report, boolean> {
+export function startWalk(
+  source: Source,
+  options: CollectOptions,
+  receipt?: Store,
+): AsyncGenerator<string, Report, boolean> {
   const { signal, log, checkpoint: store, key = source.env.LASTPAGE_KEY, ...rest } = options;
   const run = withEngine((engine) =>
-    engine.collect(source.text, source.options({ ...rest, key, checkpoint: !!store })),
+    engine.collect(source.text, source.options({ ...rest, key, checkpoint: !!store, receipt: !!receipt })),
   );
   const client = source.connect({ caller: options.caller, key, maxTime: options.maxTime });
   return (async function* () {
     try {
       await unlessAborted(client.check(), signal);
       const result = parse(
-        yield* drive(run, { fetch: client.fetch, identity: client.identity, store, log, signal }),
+        yield* drive(run, { fetch: client.fetch, identity: client.identity, store, folders: receipt && { receipt }, log, signal }),
       ) as Report | { error: LastpageError };
       if ("error" in result) throw new LastpageError(result.error.code, result.error.message);
       return result;

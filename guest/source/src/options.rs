@@ -23,6 +23,7 @@ pub struct Options {
     pub same_account: bool,
     pub aborted: Option<Table>,
     pub checkpoint: bool,
+    pub receipt: bool,
     pub share: Option<String>,
     pub outcomes: Vec<Option<String>>,
 

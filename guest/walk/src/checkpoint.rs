@@ -4,6 +4,7 @@
 use crate::binding::Binding;
 use crate::run::Io;
 use crate::seal::{Seal, Unopened};
+use crate::tape;
 use crate::{Ledger, Limits, Walk};
 use lastpage_formats::prelude::*;
 use lastpage_formats::{from_bytes, to_json};
@@ -29,6 +30,9 @@ struct Head<O> {
     binding: Option<String>,
     state: Value,
     output: O,
+    /// For a receipt: the steps and exchanges since the frame before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    taped: Option<[String; 2]>,
 }
 
 pub struct Checkpoint {
@@ -39,6 +43,10 @@ pub struct Checkpoint {
     pub binding: Option<String>,
     /// Ledger rows for the next frame.
     pub unsaved: Vec<u8>,
+    /// For the next frame. It is None if the checkpoint keeps no exchanges.
+    pub(crate) taped: Option<[String; 2]>,
+    /// The exchanges of earlier runs are to go into this run's receipt.
+    has_receipt: bool,
 }
 
 fn frame_key(number: u64) -> String {
@@ -49,7 +57,16 @@ impl Checkpoint {
     pub fn new(query: &Query, options: &Options) -> Result<Self, Error> {
         let query = to_json(&(&query.source_digest, &query.arguments, &options.caller));
         let query = digest(&(query + options.share.as_deref().unwrap_or("")));
-        Ok(Self { seal: Seal::new(options)?, query, frames: 0, binding: None, unsaved: Vec::new() })
+        let (has_receipt, taped) = (options.receipt, options.receipt.then(Default::default));
+        Ok(Self {
+            seal: Seal::new(options)?,
+            query,
+            frames: 0,
+            binding: None,
+            unsaved: Vec::new(),
+            taped,
+            has_receipt,
+        })
     }
 
     fn key(&self) -> String {
@@ -73,6 +90,11 @@ impl Checkpoint {
             let end = memchr::memchr(b'\n', &frame).ok_or_else(|| refuse("is damaged"))?;
             ledger.apply(&frame[end + 1..]);
             frame.truncate(end);
+            if self.has_receipt {
+                let taped = from_bytes::<Head<Output>>(&frame).and_then(|head| head.taped);
+                let why = "was begun without a receipt, and so has kept no exchanges. Start a new one";
+                tape::write(io, taped.ok_or_else(|| refuse(why))?).await?;
+            }
             last = Some(frame);
             self.frames += 1;
         }
@@ -96,12 +118,14 @@ impl Checkpoint {
         admitted.map_err(|mismatch| refuse(&mismatch.explain()))?;
         self.binding = Some(binding.stored());
         walk.reopen();
+        self.taped = head.taped.map(|_| Default::default());
         Ok(Some(head.output))
     }
 
     pub async fn save(&mut self, io: &Io, walk: &mut Walk, output: &Output) -> Result<(), Error> {
+        let taped = self.taped.as_mut().map(core::mem::take);
         let (query, binding) = (self.query.clone(), self.binding.clone());
-        let head = to_json(&Head { query, binding, state: walk.stored(), output });
+        let head = to_json(&Head { query, binding, state: walk.stored(), output, taped });
         let frame =
             [head.as_bytes(), b"\n", &core::mem::take(&mut self.unsaved), &walk.ledger().take_changes()]
                 .concat();

@@ -30,6 +30,8 @@ pub struct Task {
     /// Set by `jobs retry --same-account`, until a worker has taken the job.
     #[serde(default, skip_serializing)]
     pub same_account: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<PathBuf>,
 }
 
 impl Task {
@@ -42,6 +44,7 @@ impl Task {
             options,
             subject: None,
             same_account: false,
+            receipt: None,
         })
     }
 

@@ -7,7 +7,7 @@ use crate::store::now_ms;
 use anyhow::{Result, anyhow, ensure};
 use lastpage::{Item, Refusal};
 use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior, params};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -161,6 +161,11 @@ impl JobStore {
     /// The owner vouched for one change of credential, and not for later ones.
     pub fn use_up_same_account(&self, id: &str) -> Result<()> {
         self.change("UPDATE jobs SET task = json_remove(task, '$.same_account') WHERE id = ?", [id]).map(drop)
+    }
+
+    pub fn set_receipt(&self, id: &str, folder: &Path) -> Result<()> {
+        let set = "UPDATE jobs SET task = json_set(task, '$.receipt', json(?)) WHERE id = ?";
+        self.change(set, params![serde_json::to_string(folder)?, id]).map(drop)
     }
 
     pub fn remove(&self, id: &str) -> Result<bool> {

@@ -5,6 +5,7 @@ use super::{Job, JobStore, Task, verdict_of};
 use crate::commands::parse_result;
 use crate::credential::Holder;
 use crate::driver::{Driver, Outlet};
+use crate::folder::NewReceipt;
 use crate::grants::Grants;
 use crate::http::{Client, Grant};
 use crate::log::Log;
@@ -115,12 +116,15 @@ impl<'a> Worker<'a> {
             is_lost: false,
         };
         let outcome = match self.prepare(job) {
-            Ok((run, mut driver)) => {
+            Ok((run, mut driver, receipt)) => {
                 let result = self.drive(job, run, &mut driver, &mut pages);
                 match driver.outlet_failure {
                     Some(_) if pages.is_lost => return Ok(()),
                     Some(failure) => return Err(failure),
-                    None => result.and_then(|text| Ok((verdict_of(parse_result(&text)?), text))),
+                    None => result.and_then(|text| {
+                        let verdict = verdict_of(parse_result(&text)?);
+                        receipt.map(NewReceipt::finish).transpose().map(|_| (verdict, text))
+                    }),
                 }
             }
             Err(error) => Err(error),
@@ -144,11 +148,12 @@ impl<'a> Worker<'a> {
     }
 
     /// The credential is looked for only now, with each request.
-    fn prepare(&self, job: &Job) -> Result<(Run, Driver)> {
-        let Task { name, source, folder, grants, options, subject, same_account } = &job.task;
+    fn prepare(&self, job: &Job) -> Result<(Run, Driver, Option<NewReceipt>)> {
+        let Task { name, source, folder, grants, options, subject, same_account, receipt } = &job.task;
         let source = Source::new(self.engine, source.clone(), name, Some(folder.clone()))?;
         let mut options = options.clone();
         options["key"] = self.key.as_str().into();
+        options["receipt"] = receipt.is_some().into();
         // A job that is only being wound up reads nothing, so it needs no credential and keeps its binding.
         options["same_account"] = (self.same_account || *same_account || job.is_to_cancel).into();
         let grants = grants.as_deref().filter(|_| !job.is_to_cancel).map(Grants::read).transpose()?;
@@ -170,7 +175,10 @@ impl<'a> Worker<'a> {
         };
         let start = if job.task.is_scan() { Engine::call_tool } else { Engine::collect };
         let run = start(self.engine, &source.text, &source.options(options))?;
-        Ok((run, Driver::new(client, self.log)))
+        let mut driver = Driver::new(client, self.log);
+        let receipt = receipt.as_deref().map(NewReceipt::begin).transpose()?;
+        driver.folders.extend(receipt.as_ref().map(|receipt| ("receipt", receipt.folder())));
+        Ok((run, driver, receipt))
     }
 
     fn drive(&self, job: &Job, run: Run, driver: &mut Driver, pages: &mut Pages) -> Result<String> {

@@ -81,7 +81,13 @@ pub fn run(engine: Engine, log: &Log, command: &Wrap) -> Result<Exit> {
     let (stop, stopped) = channel();
     let (interrupt, lists, ending) = (stop.clone(), command.list, log.clone());
     ctrlc::set_handler(move || drop(interrupt.send(Ok(()))))?;
-    std::thread::spawn(move || drop(stop.send(if lists { list(&proxy) } else { Ok(proxy.serve()) })));
+    std::thread::spawn(move || {
+        if lists {
+            return drop(stop.send(list(&proxy)));
+        }
+        proxy.serve();
+        drop(stop.send(Ok(())));
+    });
     // With a client, the process stays to answer it, so the server's end is told at once.
     let transport = std::thread::spawn(move || {
         transport.join().ok().flatten().inspect(|why| {
