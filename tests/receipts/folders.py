@@ -29,7 +29,8 @@ def sums(folder):
 
 def forge(folder, name, old, new):
     """Replaces text in a file, and makes the checksums afresh."""
-    assert old in (text := read(folder / name)), text
+    text = read(folder / name)
+    assert old in text, text
     content = text.replace(old, new, 1).encode()
     (folder / name).write_bytes(gzip.compress(content) if name == EXCHANGES else content)
     (folder / "SHA256SUMS").write_text(sums(folder))

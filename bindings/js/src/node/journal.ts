@@ -10,7 +10,8 @@ import { LastpageError } from "../error.js";
 import type { Log } from "../log.js";
 import type { Store } from "../store.js";
 import { unusable } from "./files.js";
-import { beginsWith, isLockedByAnother, Output } from "./output.js";
+import { isLockedByAnother } from "./lock.js";
+import { beginsWith, Output } from "./output.js";
 
 const HEADER = '{"lastpage_checkpoint":1}\n';
 const LINE_FEED = 10;
@@ -41,7 +42,7 @@ export class Journal implements Store {
     this.#file = await open(this.#path, "a", 0o600).catch((error: unknown) => {
       throw unusable(this.#path, error);
     });
-    if (isLockedByAnother(this.#file)) throw refuse("another run is using this checkpoint.");
+    if (isLockedByAnother(this.#file.fd)) throw refuse("another run is using this checkpoint.");
     let extent = { bytes: 0, crc32: 0 };
     for await (const bytes of lines(this.#path)) {
       const text = bytes.toString();

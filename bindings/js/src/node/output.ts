@@ -1,12 +1,12 @@
 // A file of records, which has one writer and is checked before a verdict is given of it.
 
-import { spawnSync } from "node:child_process";
 import { createReadStream, createWriteStream, statSync } from "node:fs";
 import { open, type FileHandle } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { crc32 } from "node:zlib";
 import type { Log } from "../log.js";
 import { unusable } from "./files.js";
+import { isLockedByAnother } from "./lock.js";
 
 /** The length and CRC-32 of what a file should hold. */
 export interface Extent {
@@ -22,14 +22,6 @@ export async function beginsWith(path: string, extent: Extent): Promise<boolean>
     }
   }
   return length === extent.bytes && sum === extent.crc32;
-}
-
-/**
- * Takes the lock that the command takes, if it is free. Node has no call for that, but a lock belongs to
- * the open file, and so outlasts the program that set it. Where there is no `flock`, nothing is locked.
- */
-export function isLockedByAnother(file: FileHandle): boolean {
-  return spawnSync("flock", ["-n", "3"], { stdio: ["ignore", "ignore", "ignore", file.fd] }).status === 1;
 }
 
 /** Leaves the file as it is until there is something to write. */
@@ -48,7 +40,7 @@ export class Output {
   static async open(path: string, extent: Extent, log: Log): Promise<Output> {
     const file = await open(path, "a");
     const isRegular = (await file.stat()).isFile();
-    if (isRegular && isLockedByAnother(file)) {
+    if (isRegular && isLockedByAnother(file.fd)) {
       await file.close();
       throw unusable(path, "another run is writing this file.");
     }

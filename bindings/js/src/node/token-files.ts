@@ -1,7 +1,6 @@
 // The command's token cache: files in `tokens` under LASTPAGE_HOME. Where that cannot be written,
 // tokens that can be had again are kept in memory.
 
-import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import {
   closeSync,
@@ -18,6 +17,7 @@ import type { Environment } from "../credential.js";
 import { LastpageError } from "../error.js";
 import { lockHere, memoryCache, type CacheEntry, type TokenCache } from "../http/token-cache.js";
 import { homeFolder, homeKey } from "./home.js";
+import { isLockedByAnother } from "./lock.js";
 
 /** On macOS and the BSDs, this flag of `open` takes the lock. */
 const O_EXLOCK = 0x20;
@@ -68,10 +68,7 @@ function lockFile(folder: string, name: string): CacheEntry {
   }
 }
 
-/**
- * Node has no `flock`. But such a lock belongs to the open file, so the program of that name can take
- * it for us, and it lasts until we close the file. Without either way, only this process is kept out.
- */
+/** BSD can lock a file as it opens it. Where neither way works, only this process is kept out. */
 function openLocked(path: string): number {
   const isBsd = /darwin|bsd/.test(process.platform);
   const flags = constants.O_CREAT | constants.O_RDWR | (isBsd ? O_EXLOCK | constants.O_NONBLOCK : 0);
@@ -81,10 +78,7 @@ function openLocked(path: string): number {
   } catch (error) {
     throw (error as NodeJS.ErrnoException).code === "EAGAIN" ? new LastpageError("busy", "") : error;
   }
-  if (
-    process.platform === "linux" &&
-    spawnSync("flock", ["-n", "3"], { stdio: ["ignore", "ignore", "ignore", file] }).status === 1
-  ) {
+  if (!isBsd && isLockedByAnother(file)) {
     closeSync(file);
     throw new LastpageError("busy", "");
   }
