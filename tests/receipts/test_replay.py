@@ -39,8 +39,8 @@ def says(lastpage, folder, code, message):
         ("steps.jsonl", '"judged":1', '"judged":99999999999', "steps.jsonl: line 2"),
         (EXCHANGES, "thing 12", "thing 0", "records.jsonl: line 12"),
         (EXCHANGES, "cursor=at10", "cursor=at11", f"{EXCHANGES}: line 2"),
-        (EXCHANGES, '\\"at10\\"', '\\"at11\\"', f"{EXCHANGES}: line 2"),
-        (EXCHANGES, '\\"next\\": null', '\\"next\\": \\"at30\\"', "report.json"),
+        (EXCHANGES, '"at10"', '"at11"', f"{EXCHANGES}: line 2"),
+        (EXCHANGES, '"next": null', '"next": "at30"', "report.json"),
         (EXCHANGES, '"time"', "time", f"{EXCHANGES}: line 1"),
     ],
 )
@@ -99,7 +99,7 @@ def test_a_stricter_judge_gives_both_verdicts(lastpage, folder):
     forge(folder, "receipt.json", '"judge": 1', '"judge": 0')
     forge(folder, "report.json", "and reached the end", "up to the end")
     says(lastpage, folder, 0, "and reached the end")
-    forge(folder, EXCHANGES, '\\"next\\": null', '\\"next\\": null, \\"has_more\\": true')
+    forge(folder, EXCHANGES, '"next": null', '"next": null, "has_more": true')
     says(lastpage, folder, 3, "up to the end. The list is complete.\nThis release asks for more")
 
 

@@ -58,6 +58,14 @@ def test_however_the_walk_ends(receipt, serve, script, flags, reason, count):
     assert (receipt.report["reason"], receipt.records) == (reason, things(count))
 
 
+def test_a_reply_that_is_not_one_line_of_json_is_kept_as_text(receipt, serve):
+    records = [{"id": 1, "note": 'a\\n/"\tb\r\n'}, {"id": 2, "note": "\bé😀"}]
+    for count in 1, 2:
+        body = json.dumps({"data": records[:count], "next": None}, indent=1, ensure_ascii=False)
+        (exchange,) = lines(receipt(source(serve(lambda _, body=body: body))) / EXCHANGES)
+        assert (exchange["response"]["body"], receipt.records) == (body, records[:count])
+
+
 def test_redirects_forms_and_paging_that_was_found(receipt, serve):
     pages = cursor_pages(things(25))
 
@@ -194,7 +202,11 @@ def test_csv_keeps_the_fields_for_which_it_has_no_column(receipt, serve):
     ("flags", "rows"),
     [
         (["--select", "name", "--where", "id<2"], [["name"], ["thing 1"]]),
-        (["--group-by", "id", "--where", "id=3"], [["value", "count"], ["3", "1"]]),
+        (["--group-by", "id", "--where", "id=3"], [["id", "count"], ["3", "1"]]),
+        (
+            ["--group-by", "name, id", "--aggregate", "sum(id)", "--where", "id=3"],
+            [["name", "id", "count", "sum(id)"], ["thing 3", "3", "1", "3"]],
+        ),
         ([], [["matches", "certainty"], ["5", "exact"]]),
     ],
 )

@@ -53,6 +53,12 @@ async fn compare(io: &Io) -> Result<String, Error> {
         let why = format!("The receipts are of different lists: they differ in their {what}.");
         return Err(Error::new("scope_mismatch", why));
     }
+    // For a bare URL, the id is found in the records, if there are any.
+    if old.facts.0["id"] != new.facts.0["id"]
+        && [&old, &new].iter().all(|it| it.report["counts"]["distinct"] != 0)
+    {
+        return Err(Error::new("scope_mismatch", "The receipts tell their records apart by different ids."));
+    }
     if old.report["scope"]["started_at"].as_str() > new.report["scope"]["started_at"].as_str() {
         io.warn("the first receipt is the later one, so `added` and `removed` are the other way round.")
             .await;
@@ -72,7 +78,7 @@ async fn compare(io: &Io) -> Result<String, Error> {
         counts[status] += 1;
         let members = [
             ("status", to_json(STATUSES[status]).into()),
-            ("id", new.id_of(record).into()),
+            ("id", if after.is_some() { &new } else { &old }.id_of(record).into()),
             ("record", record.into()),
         ];
         lines.extend([&object(members.into_iter().chain(fields.map(|it| ("fields", it.into())))), "\n"]);
@@ -134,15 +140,10 @@ impl<'a> Side<'a> {
         self.report["complete"] == true
     }
 
-    fn scope(&self) -> [(&'static str, &Value); 4] {
+    fn scope(&self) -> [(&'static str, &Value); 3] {
         let facts = &self.facts.0;
         let account = &self.report["scope"]["account"];
-        [
-            ("source", &facts["source_digest"]),
-            ("account", account),
-            ("arguments", &facts["arguments"]),
-            ("id", &facts["id"]),
-        ]
+        [("source", &facts["source_digest"]), ("account", account), ("arguments", &facts["arguments"])]
     }
 
     /// In the order of their keys. Of several revisions of a record, only the last counts.

@@ -1,6 +1,7 @@
 //! Reads a receipt's files through the host. Only the names here are ever asked for, so nothing in a
 //! receipt can lead outside its folder.
 
+use lastpage_formats::bytes::line_break;
 use lastpage_formats::from_json;
 use lastpage_formats::prelude::*;
 use lastpage_source::Error;
@@ -122,7 +123,7 @@ impl Reader<'_> {
     /// The next line of the chunk that `has_more` has loaded, with its line feed.
     pub fn next_line(&mut self) -> &str {
         let rest = &self.chunk[self.used..];
-        let length = memchr::memchr(b'\n', rest.as_bytes()).map_or(rest.len(), |at| at + 1);
+        let length = line_end(rest);
         (self.used, self.offset, self.line) =
             (self.used + length, self.offset + length as u64, self.line + 1);
         &rest[..length]
@@ -137,7 +138,10 @@ impl Reader<'_> {
     pub async fn expect(&mut self, mut lines: &str) -> Result<(), Error> {
         while !lines.is_empty() {
             let has_more = self.has_more().await?;
-            let rest = lines.strip_prefix(self.next_line()).filter(|_| has_more);
+            // `memcmp` goes a byte at a time in WebAssembly, and this goes by words.
+            let line = self.next_line();
+            let is_it = has_more && memchr::arch::all::is_prefix(lines.as_bytes(), line.as_bytes());
+            let rest = lines.get(line.len()..).filter(|_| is_it);
             lines = rest.ok_or_else(|| self.mismatch("the exchanges give another record here"))?;
         }
         Ok(())
@@ -151,4 +155,15 @@ impl Reader<'_> {
         self.next_line();
         Err(self.mismatch(&format!("the walk has no such {what}")))
     }
+}
+
+fn line_end(text: &str) -> usize {
+    let mut from = 0;
+    while let Some(at) = line_break(text, from) {
+        from = at + 1;
+        if text.as_bytes()[at] == b'\n' {
+            return from;
+        }
+    }
+    text.len()
 }

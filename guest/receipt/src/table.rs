@@ -27,8 +27,12 @@ pub fn each_field<'a>(record: &Json<'a>, take: &mut dyn FnMut(&str, &'a str)) {
 fn each_member<'a>(holder: &Json<'a>, path: &mut String, depth: usize, take: &mut dyn FnMut(&str, &'a str)) {
     let length = path.len();
     holder.each_raw_child(|name, text| {
+        let opens = text.as_bytes()[0] == b'{' && depth < DEEPEST && !Json::trusted(text).is_blank();
+        if depth == 1 && !opens {
+            return take(name, text);
+        }
         path.push_str(name);
-        if text.starts_with('{') && depth < DEEPEST && !Json::trusted(text).is_blank() {
+        if opens {
             path.push('.');
             each_member(&Json::trusted(text), path, depth + 1, take);
         } else {
@@ -121,7 +125,9 @@ impl Table {
         }
         let start = out.len();
         for (at, cell) in cells.iter().enumerate() {
-            out.extend((at > 0).then_some(','));
+            if at > 0 {
+                out.push(',');
+            }
             match cell.as_bytes().first() {
                 Some(b'"' | b'[' | b'{') => write_text(&Json::trusted(cell).text(), out),
                 _ => out.push_str(cell),
@@ -141,17 +147,31 @@ impl Table {
     }
 }
 
+/// Every byte of a receipt's records passes through here at each replay, so it is written for speed.
 fn write_text(text: &str, out: &mut String) {
-    let would_run = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    let bytes = text.as_bytes();
+    let would_run = match bytes.first() {
+        Some(b'\t' | b'\r') => true,
+        Some(b'0'..=b'9' | b'A'..=b'z') => false,
+        _ => text.trim_start().starts_with(['=', '+', '-', '@']),
+    };
     // Where a spreadsheet splits at semicolons or tabs, the text after one would be a cell of its own.
-    let needs_quotes = text.bytes().any(|byte| matches!(byte, b'"' | b',' | b';' | ..b' '));
-    out.extend(needs_quotes.then_some('"'));
-    out.extend(would_run.then_some('\''));
-    for piece in text.split_inclusive('"') {
-        out.push_str(piece);
-        out.extend(piece.ends_with('"').then_some('"'));
+    let mut plain = 0;
+    while plain < bytes.len() && !matches!(bytes[plain], b'"' | b',' | b';' | ..b' ') {
+        plain += 1;
     }
-    out.extend(needs_quotes.then_some('"'));
+    let quote = if plain < bytes.len() { "\"" } else { "" };
+    if quote.is_empty() && !would_run {
+        return out.push_str(text);
+    }
+    out.extend([quote, if would_run { "'" } else { "" }]);
+    let mut start = 0;
+    for at in memchr::memchr_iter(b'"', bytes) {
+        // The next piece begins with the same quote, which is thus doubled.
+        out.push_str(&text[start..=at]);
+        start = at;
+    }
+    out.extend([&text[start..], quote]);
 }
 
 pub fn to_csv(platform: Box<dyn Platform>, options: &str) -> Result<Run, Error> {

@@ -4,6 +4,7 @@ use crate::parts::Part;
 use crate::report::{Cause, Reason};
 use crate::run::{Event, Io, Request, Response};
 use crate::walk::Walk;
+use lastpage_formats::bytes::line_break;
 use lastpage_formats::json::{Json, object};
 use lastpage_formats::prelude::*;
 use lastpage_formats::time::{parse_date, timestamp};
@@ -15,6 +16,7 @@ use serde_json::Value;
 
 pub const STEPS: &str = "steps.jsonl";
 pub const EXCHANGES: &str = "exchanges.jsonl.gz";
+const JSON_BODY: &str = r#","json":"#;
 
 /// One line of `steps.jsonl`. It takes the next `judged` exchanges, and then the next `aside` ones.
 /// Nothing here is evidence: it says where to show the judge an exchange, and why we went no further.
@@ -86,18 +88,34 @@ impl Exchanged {
         ]);
         let outcome = match &self.response {
             Err(why) => format!(r#""failure":{}"#, text(why)),
-            Ok(got) => format!(
-                r#""response":{{"status":{},"headers":{},"body":{}}}"#,
-                got.status,
-                headers(&got.headers),
-                body(&got.body)
-            ),
+            Ok(got) => {
+                // JSON on one line is kept as it came, which is easier to query and quicker to read.
+                let is_json = |body: &Cow<str>| {
+                    let is_one_value = body.starts_with(['{', '[']) && body.ends_with(['}', ']']);
+                    is_one_value && line_break(body, 0).is_none() && Json::parse(body).is_ok()
+                };
+                let json = got.body.as_deref().map(|body| scrubber.scrub(body)).filter(is_json);
+                let (name, content) =
+                    json.map_or_else(|| (r#","body":"#, body(&got.body)), |json| (JSON_BODY, json));
+                format!(
+                    r#""response":{{"status":{},"headers":{}{name}{content}}}"#,
+                    got.status,
+                    headers(&got.headers)
+                )
+            }
         };
         format!("{{\"time\":\"{}\",\"request\":{request},{outcome}}}\n", timestamp(self.time_ms))
     }
 
     pub fn parse(line: &str) -> Option<Self> {
-        let line = Json::parse(line).ok()?;
+        // The judge will check the body, so it need not be scanned here too.
+        let split = memchr::memmem::find(line.as_bytes(), JSON_BODY.as_bytes()).and_then(|at| {
+            Some((
+                format!("{}}}}}", &line[..at]),
+                line[at + JSON_BODY.len()..].trim_ascii_end().strip_suffix("}}")?,
+            ))
+        });
+        let line = Json::parse(split.as_ref().map_or(line, |(head, _)| head)).ok()?;
         let text = |holder: &Json, name| Some(holder.get(name)?.text().into_owned());
         let body =
             |holder: &Json| holder.get("body").filter(|it| it.raw() != "null").map(|it| it.text().into());
@@ -122,7 +140,12 @@ impl Exchanged {
             Some(got) => Ok(Response {
                 status: text(got, "status")?.parse().ok()?,
                 headers: headers(got)?,
-                body: body(got),
+                body: split
+                    .as_ref()
+                    .map(|(_, json)| *json)
+                    .or(got.get("json").map(Json::raw))
+                    .map(Into::into)
+                    .or(body(got)),
             }),
         };
         Some(Self { time_ms: parse_date(&text(&line, "time")?)?.try_into().ok()?, request, response })

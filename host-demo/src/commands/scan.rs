@@ -62,6 +62,9 @@ pub fn run(engine: &Engine, log: &Log, command: &Scan) -> Result<Exit> {
         Some(spool) => {
             std::fs::write(spool.path(), rows(command, &text)?)?;
             spool.convert(engine, log, &mut Output::open(None, log)?)?;
+            if let Some(others) = result.get("other_groups") {
+                log.warn(&format!("{others} matches are in groups that are not shown. Raise --limit."));
+            }
         }
         None => files::print(&text)?,
     }
@@ -87,7 +90,20 @@ fn rows(command: &Scan, result: &str) -> Result<String> {
             ["matches", "certainty", "totals"].map(|name| Some(format!("\"{name}\":{}", members.get(name)?)));
         return Ok(format!("{{{}}}\n", figures.into_iter().flatten().collect::<Vec<_>>().join(",")));
     };
-    Ok(serde_json::from_str::<Vec<&RawValue>>(list.get())?.iter().map(|row| format!("{row}\n")).collect())
+    let rows = serde_json::from_str::<Vec<&RawValue>>(list.get())?.into_iter();
+    let terms: Vec<_> = command.group_by.iter().flat_map(|terms| terms.split(',')).map(str::trim).collect();
+    rows.map(|row| if terms.is_empty() { Ok(format!("{row}\n")) } else { group_row(&terms, row) }).collect()
+}
+
+/// A group, with a member for each of its keys and totals.
+fn group_row(terms: &[&str], group: &RawValue) -> Result<String> {
+    let members: BTreeMap<&str, &RawValue> = serde_json::from_str(group.get())?;
+    let values =
+        if terms.len() > 1 { serde_json::from_str(members["value"].get())? } else { vec![members["value"]] };
+    let keys: String =
+        terms.iter().zip(values).map(|(term, value)| format!("{}:{value},", json!(term))).collect();
+    let totals = members.get("totals").map_or("}".into(), |totals| totals.get().replacen('{', ",", 1));
+    Ok(format!("{{{keys}\"count\":{}{totals}\n", members["count"]))
 }
 
 /// The tool names the other source, where the flag gives its file. Each file is opened once.

@@ -59,7 +59,7 @@ fn removing_or_altering_an_exchange_that_the_proof_needs_is_caught() {
         }
         let texts: Vec<_> = original.0["records.jsonl"].lines().collect();
         let carries =
-            |exchange: &Value, record: &str| exchange["response"]["body"].as_str().unwrap().contains(record);
+            |exchange: &Value, record: &str| exchange["response"]["json"].to_string().contains(record);
         for at in 0..exchanges.len() {
             let is_caught = |change: &dyn Fn(&mut Vec<Value>)| {
                 let (mut receipt, mut changed) = (original.clone(), exchanges.clone());
@@ -77,10 +77,9 @@ fn removing_or_altering_an_exchange_that_the_proof_needs_is_caught() {
                 |record: &&str| (0..exchanges.len()).all(|it| carries(&exchanges[it], record) == (it == at));
             let lost: Vec<_> = (0..texts.len()).filter(|record| is_only_here(&texts[*record])).collect();
             if let Some(record) = lost.first().map(|record| texts[*record]) {
-                let body =
-                    exchanges[at]["response"]["body"].as_str().unwrap().replace(record, r#"{"id":"x"}"#);
+                let body = exchanges[at]["response"]["json"].to_string().replace(record, r#"{"id":"x"}"#);
                 assert!(
-                    is_caught(&|lines| lines[at]["response"]["body"] = body.as_str().into()),
+                    is_caught(&|lines| lines[at]["response"]["json"] = body.parse().unwrap()),
                     "{scenario:?}"
                 );
                 assert!(is_caught(&|lines| lines[at]["response"]["status"] = 500.into()), "{scenario:?}");

@@ -188,11 +188,37 @@ fn unescape(written: &str) -> Cow<'_, str> {
     if !written.contains('\\') {
         return written.into();
     }
+    if let Some(text) = without_short_escapes(written) {
+        return text.into();
+    }
     match serde_json::from_str(&format!("\"{written}\"")) {
         Ok(serde_json::Value::String(text)) => text.into(),
         // Half a surrogate pair is no text, but its escape still tells it from other strings.
         _ => written.into(),
     }
+}
+
+/// None if the text has a `\u`. serde_json copies each run between two escapes, and in WebAssembly that is a
+/// call to the runtime, so it is several times slower on JSON inside a string.
+fn without_short_escapes(written: &str) -> Option<String> {
+    let (mut bytes, mut from, mut to) = (written.as_bytes().to_vec(), 0, 0);
+    let text = &mut bytes[..];
+    while from < text.len() {
+        let is_escape = text[from] == b'\\' && from + 1 < text.len();
+        from += usize::from(is_escape);
+        text[to] = match text[from] {
+            byte if !is_escape => byte,
+            b'n' => b'\n',
+            b'r' => b'\r',
+            b't' => b'\t',
+            byte @ (b'"' | b'\\' | b'/') => byte,
+            _ => return None,
+        };
+        (from, to) = (from + 1, to + 1);
+    }
+    bytes.truncate(to);
+    // SAFETY: only ASCII bytes were dropped or replaced, and by ASCII ones.
+    Some(unsafe { String::from_utf8_unchecked(bytes) })
 }
 
 /// Drops the white space between tokens.
