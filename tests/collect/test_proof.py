@@ -178,6 +178,34 @@ def test_a_cursor_that_decodes_to_an_offset_is_checked(lastpage, serve, text):
     assert is_whole(lastpage.collect(source(serve(script))), 45)
 
 
+def test_an_encoded_offset_is_made_to_overlap(lastpage, serve):
+    records = things(400)
+
+    def script(asked):
+        cursor = base64.b64decode(asked.query.get("cursor", "")).decode()
+        end = int(cursor.removeprefix("offset:") or 0) + 20
+        following = base64.b64encode(b"offset:%d" % end).decode() if records[end:] else None
+        return {"data": records[end - 20 : end], "next": following}
+
+    api = serve(script)
+    run = lastpage.collect(source(api))
+    assert is_whole(run, 400) and run.report["evidence"]["proof"]["gaps"] == "overlap"
+    assert len(api.asked) <= 20 * 1.5
+
+
+@pytest.mark.parametrize("refuses", [True, False])
+def test_an_encoded_offset_that_the_api_takes_only_as_it_gave_it(lastpage, serve, refuses):
+    def script(asked):
+        start = int(asked.query.get("cursor", "offset:0").removeprefix("offset:"))
+        if start % 5 and refuses:
+            return Answer({}, 400)
+        start = 0 if start % 5 else start
+        following = f"offset:{start + 5}" if start < 30 else None
+        return {"data": things(35)[start : start + 5], "next": following}
+
+    assert is_whole(lastpage.collect(source(serve(script))), 35)
+
+
 def test_a_reply_lost_under_a_cursor_that_never_changes(lastpage, serve):
     page = {"data": things(10), "next": "scroll"}
     answers = [page, Answer({}, 504)]

@@ -14,7 +14,7 @@ use crate::pages::Pages;
 use crate::place::Place;
 use crate::read::fault::{Cause, Fault, Trouble};
 use crate::read::page::{Page, Position};
-use crate::read::position::Pattern;
+use crate::read::pattern::Pattern;
 use crate::read::reply::Reply;
 use crate::read::session::Held;
 use crate::read::token::Offer;
@@ -304,6 +304,7 @@ impl Judge {
         if self.hides_positions && !self.forgetful && *place == (Place::Start { size: None }) {
             self.pattern = Pattern::of(&self.query, &self.request(place), token, page.length);
         }
+        self.pattern.iter_mut().for_each(|pattern| pattern.learn_from(token));
     }
 
     /// Works out where a page stands, and starts a pass if it is the first.

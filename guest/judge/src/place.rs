@@ -2,7 +2,7 @@
 
 use crate::Judge;
 use crate::ledger::{Key, Space};
-use crate::read::position::Pattern;
+use crate::read::pattern::Pattern;
 use crate::read::token::Token;
 use lastpage_formats::prelude::*;
 use lastpage_formats::to_json;

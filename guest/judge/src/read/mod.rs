@@ -5,6 +5,7 @@ mod body;
 pub mod envelope;
 pub mod fault;
 pub mod page;
+pub(crate) mod pattern;
 pub mod position;
 pub mod print;
 pub mod reply;

@@ -3,20 +3,18 @@
 use super::envelope::{envelope, is_ignored, page_count};
 use super::reply::Reply;
 use super::token::Token;
-use crate::Numbering;
 use lastpage_formats::address::Address;
 use lastpage_formats::json::Json;
 use lastpage_formats::prelude::*;
 use lastpage_formats::suggest::plain;
 use lastpage_formats::time::is_time;
+use lastpage_source::Query;
 use lastpage_source::arguments::REDACTED;
 use lastpage_source::holes::POSITION;
 use lastpage_source::schema::Style;
-use lastpage_source::{Draft, Query};
-use serde::{Deserialize, Serialize};
 
 // The `plain` names of parameters, separated by spaces.
-const PAGE_NUMBERS: &str = "page pagenumber pagenum pageno pageindex paged currentpage";
+pub(super) const PAGE_NUMBERS: &str = "page pagenumber pagenum pageno pageindex paged currentpage";
 const OFFSETS: &str = "offset pageoffset sysparmoffset getpagesoffset skip start startat startindex from \
     startrow startposition resultoffset firstresult";
 const SIZES: &str = "perpage pagesize limit size pagelen pagelimit maxresults count top";
@@ -27,14 +25,14 @@ pub const CURSORS: &str = "cursor pagecursor startcursor nextcursor aftercursor 
 /// Before a number in a cursor's text, these show that it is a position.
 const COUNTING_WORDS: &str = "skip arrayconnection startindex";
 /// These are page numbers in some APIs, and ids in others.
-const MAYBE_PAGE_NUMBERS: &str = "p pg";
+pub(super) const MAYBE_PAGE_NUMBERS: &str = "p pg";
 
-fn has(list: &str, name: &str) -> bool {
+pub(super) fn has(list: &str, name: &str) -> bool {
     let name = plain(name);
     list.split(' ').any(|word| word == name)
 }
 
-fn position(name: &str, value: &str) -> Option<u64> {
+pub(super) fn position(name: &str, value: &str) -> Option<u64> {
     let is_named = has(PAGE_NUMBERS, name) || has(OFFSETS, name);
     value.parse().ok().filter(|number| is_named || *number <= 2 && has(MAYBE_PAGE_NUMBERS, name))
 }
@@ -167,82 +165,4 @@ pub fn starts_late(query: &Query) -> Option<String> {
     };
     let others = query.base.address.pairs().filter(is_late).map(|(name, _)| name);
     own.cloned().into_iter().chain(others).find(|name| !is_ignored(query, name, name))
-}
-
-/// A token that differs from the first request only by a plain number, so that tokens for other
-/// positions can be written. Whether the API understands those is for their overlap to show.
-/// This is a stored format.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Pattern {
-    token: Token,
-    name: String,
-    size_name: Option<String>,
-    counts_pages: bool,
-    origin: u64,
-}
-
-impl Pattern {
-    /// `token` is what the reply to the `first` request gave, beside `length` records.
-    pub fn of(query: &Query, first: &Draft, token: &Token, length: u64) -> Option<Self> {
-        let own_size = query.spec.paging.size_param.clone();
-        let (name, number, size_name) = match token {
-            Token::Link(link) => {
-                let link = Address::parse(link).ok()?;
-                let is_size = |name: &String| Some(name) == own_size.as_ref() || has(SIZES, name);
-                let is_new = |(name, value): &(String, String)| {
-                    !is_size(name) && first.address.get(name).as_ref() != Some(value)
-                };
-                let [(name, value)] = &link.pairs().filter(is_new).collect::<Vec<_>>()[..] else {
-                    return None;
-                };
-                (
-                    name.clone(),
-                    position(name, value)?,
-                    link.pairs().map(|(name, _)| name).find(is_size).or(own_size),
-                )
-            }
-            Token::Values(values) => {
-                let [(name, Some(value))] = &values[..] else { return None };
-                (name.clone(), Json::trusted(value).text().parse().ok()?, own_size)
-            }
-        };
-        let by_hole = query.template(true).1.position_name().filter(|_| name == POSITION);
-        let counts_pages =
-            has(PAGE_NUMBERS, by_hole.or(name.rsplit('.').next())?) || has(MAYBE_PAGE_NUMBERS, &name);
-        let origin =
-            number.checked_sub(if counts_pages { 1 } else { length }).filter(|origin| *origin <= 1)?;
-        Some(Self { token: token.clone(), name, size_name, counts_pages, origin })
-    }
-
-    pub fn numbering(&self) -> Numbering {
-        Numbering { counts_pages: self.counts_pages, is_sized: self.size_name.is_some(), origin: self.origin }
-    }
-
-    pub fn token(&self, number: u64, size: Option<u64>) -> Token {
-        let mut token = self.token.clone();
-        match &mut token {
-            Token::Link(link) => {
-                let Ok(mut address) = Address::parse(link) else { return token };
-                address.set(&self.name, Some(&number.to_string()));
-                if let (Some(name), Some(size)) = (&self.size_name, size) {
-                    address.set(name, Some(&size.to_string()));
-                }
-                *link = address.to_string();
-            }
-            Token::Values(values) => values.iter_mut().flat_map(|(_, value)| value).for_each(|value| {
-                *value = if value.starts_with('"') { format!("\"{number}\"") } else { number.to_string() }
-            }),
-        }
-        token
-    }
-
-    /// The number in a request, and the size if it is in the token.
-    pub fn find(&self, query: &Query, request: &Draft) -> Option<(u64, Option<u64>)> {
-        let size = self.size_name.as_ref().and_then(|name| request.address.get(name)?.parse().ok());
-        let number = match self.token {
-            Token::Link(_) => request.address.get(&self.name),
-            Token::Values(_) => request.get(query.spec.paging.place, &self.name),
-        };
-        Some((number?.parse().ok().filter(|number| *number >= self.origin)?, size.filter(|size| *size > 0)))
-    }
 }

@@ -8,6 +8,8 @@ const LEAST_REACH: u64 = 2;
 /// Narrower pages leave no room to overlap, or too few page sizes to choose from.
 const NARROWEST_BY_OFFSET: u64 = 3;
 const NARROWEST_BY_PAGE: u64 = 10;
+/// On a narrower page, a few insertions bring the same records again.
+const NARROWEST_TO_TELL: u64 = 10;
 const MOST_SETBACKS: u32 = 8;
 
 #[derive(Default)]
@@ -46,8 +48,15 @@ impl Overlap {
                     && matches!(reading.sequel, Sequel::Next(_))
                     && !judge.honours_sizes()
         });
+        // An API may round a position down, or start again at one that it does not understand.
+        // It then serves a whole known page, or one that names the same next page as the first did.
+        let is_known = !self.missed_last && reading.fresh == 0 && reading.length >= NARROWEST_TO_TELL;
+        let leads_back = reading.start > 0
+            && matches!(&reading.sequel, Sequel::Next(next @ Place::Token(_)) if Some(next) == judge.next_place());
+        let ignores_the_position =
+            self.is_untried(judge) && reading.length >= judge.widest() && (is_known || leads_back);
         match &reading.sequel {
-            _ if ignores_the_size => Move::GiveUp,
+            _ if ignores_the_size || ignores_the_position => Move::GiveUp,
             // Without ids, going back delivers again whatever has changed, and now it would prove nothing.
             Sequel::Next(place) | Sequel::Look(place) if judge.lacks_ids() && judge.is_beyond_proof() => {
                 Move::At(place.clone())
