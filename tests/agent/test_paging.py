@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agent.client import ids_of
-from support.collections import cursor_pages, from_request, instead, source, things, up_to
+from support.collections import CURSOR, cursor_pages, from_request, instead, source, things, up_to
 from support.scripted import Answer
 
 
@@ -65,7 +65,8 @@ def test_limit(tools):
 
 
 def test_a_repeated_record_is_shown_once_in_a_chain(tools):
-    results = tools(things(40) + things(5) + things(5, first=41)).pages()
+    records = things(40) + things(5) + things(5, first=41)
+    results = tools(records, paging=CURSOR | {"positional": False}).pages()
     assert ids_of(results) == up_to(45)
     assert results[-1].reason == "end_reached"
 

@@ -41,6 +41,29 @@ def test_different_records_are_all_delivered(lastpage, serve, id, records):
     assert (result.reason, result.records) == ("end_reached", records)
 
 
+@pytest.mark.parametrize("count", [3, 35])
+@pytest.mark.parametrize("paging", [OFFSET, {"style": "page", "param": "page"}])
+def test_records_without_id_whose_fields_change_order(lastpage, serve, paging, count):
+    def record(number, turn):
+        inner = dict([("x", [number, 0]), ("y", 2)][::turn])
+        return dict([("n", number), ("inner", inner)][::turn])
+
+    def script(asked):
+        turn = 1 if asked.number % 2 else -1
+        return position_pages([record(number, turn) for number in range(count)])(asked)
+
+    result = lastpage.collect(source(serve(script), paging, id=[]))
+    assert (result.reason, result.records) == ("end_reached", [record(n, 1) for n in range(count)])
+
+
+def test_a_few_records_that_share_an_id_and_take_turns(lastpage, serve):
+    records = [{"id": n % 23, "name": f"thing {n}", "n": n} for n in range(26)]
+    result = lastpage.collect(
+        source(serve(position_pages(records)), {"style": "page", "param": "page"})
+    )
+    assert result.reason == "contradiction"
+
+
 def test_a_second_pass_repeats_no_revision(lastpage, serve):
     records = [{"id": 3 if number == 25 else number, "n": number} for number in range(45)]
     paging = {"style": "page", "param": "page"}

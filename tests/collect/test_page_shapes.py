@@ -156,6 +156,14 @@ def test_pages_that_were_counted_at_a_size_that_was_clamped(lastpage, serve, siz
     assert sorted(lastpage.collect(source(api, paging)).ids) == up_to(47)
 
 
+@pytest.mark.parametrize("paging", [FIXED, PAGE])
+@pytest.mark.parametrize("count", [17, 40, 47])
+def test_a_number_of_pages_that_is_rounded_down(lastpage, serve, paging, count):
+    pages = position_pages(things(count))
+    api = serve(lambda a: pages(a) | {"n": count // int(a.query.get("limit", 10))})
+    assert is_whole(lastpage.collect(source(api, paging | {"pages": "n"})), count)
+
+
 def test_a_number_of_pages_that_never_comes(lastpage, serve):
     run = lastpage.collect(source(serve(position_pages(things(35))), PAGE | {"pages": "n"}))
     assert (run.reason, run.ids) == ("unverified", up_to(35)) and "paging.pages" in run.stderr

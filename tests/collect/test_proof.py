@@ -206,6 +206,51 @@ def test_an_encoded_offset_that_the_api_takes_only_as_it_gave_it(lastpage, serve
     assert is_whole(lastpage.collect(source(serve(script))), 35)
 
 
+@pytest.mark.parametrize("repeated", [{10: 8}, {12: 9}], ids=["first", "among new ones"])
+def test_ties_behind_a_cursor_that_hides_its_offset(lastpage, serve, repeated):
+    records = things(35)
+    api = serve(cursor_pages([records[repeated.get(at, at)] for at in range(35)]))
+    run = lastpage.collect(source(api))
+    assert (run.reason, still_open(run)) == ("drift", ["gaps"]) and "unique key" in run.stderr
+    assert lastpage.collect(source(api, CURSOR | {"positional": False})).reason == "end_reached"
+
+
+def test_a_total_vouches_for_a_cursor_that_repeats_records(lastpage, serve):
+    pages = cursor_pages(things(12) + things(1, 3) + things(23, 13))
+    assert is_whole(lastpage.collect(source(serve(lambda a: pages(a) | {"total": 35}))), 35)
+
+
+@pytest.mark.parametrize("total", [{}, {"total": 47}])
+def test_an_offset_that_is_rounded_down_to_a_whole_page(lastpage, serve, total):
+    api = serve(lambda a: {"data": things(47)[int(a.query["offset"]) // 10 * 10 :][:10]} | total)
+    assert is_whole(lastpage.collect(source(api, OFFSET)), 47)
+
+
+@pytest.mark.parametrize(("most", "reason"), [(4, "contradiction"), (10, "end_reached")])
+@pytest.mark.parametrize("count", [7, 35])
+def test_offsets_that_advance_by_a_size_that_was_clamped(lastpage, serve, most, reason, count):
+    pages = position_pages(things(count), most)
+    api = serve(lambda a: pages(a) | {"more": int(a.query["offset"]) + 10 < count})
+    run = lastpage.collect(source(api, OFFSET | {"advance": "size", "more": "more"}))
+    assert run.reason == reason and ("paging.size = 4" in run.stderr) == (most == 4)
+
+
+def test_a_look_steps_over_no_more_than_a_clamped_page(lastpage, serve):
+    pages, hidden = position_pages(things(95)), range(31, 41)
+    api = serve(lambda a: {"data": [r for r in pages(a)["data"] if r["id"] not in hidden]})
+    run = lastpage.collect(source(api, OFFSET | {"size": 20}))
+    assert sorted(run.ids) == sorted(set(up_to(95)) - set(hidden))
+
+
+@pytest.mark.parametrize("end", [{}, {"end": "total"}])
+@pytest.mark.parametrize(("served", "reason"), [(30, "contradiction"), (45, "end_reached")])
+def test_a_total_that_is_only_a_lower_bound(lastpage, serve, end, served, reason):
+    pages = position_pages(things(served))
+    api = serve(lambda asked: pages(asked) | {"total": {"value": 30, "relation": "gte"}})
+    run = lastpage.collect(source(api, OFFSET | end, total="total.value"))
+    assert (run.reason, run.ids) == (reason, up_to(served))
+
+
 def test_a_reply_lost_under_a_cursor_that_never_changes(lastpage, serve):
     page = {"data": things(10), "next": "scroll"}
     answers = [page, Answer({}, 504)]

@@ -22,8 +22,9 @@ impl Judge {
     /// The lacks that are worth telling. A walk that cannot be complete anyway leaves its checks undone.
     pub(crate) fn shortcomings(&self) -> impl Iterator<Item = (Obligation, Lack, Reason)> {
         let is_beyond_proof = self.is_beyond_proof();
-        let needs_a_check =
-            |lack| matches!(lack, Lack::Seams | Lack::Places | Lack::StableOrder | Lack::OffsetUnit);
+        let needs_a_check = |lack| {
+            matches!(lack, Lack::Seams | Lack::Places | Lack::StableOrder | Lack::OffsetUnit | Lack::Stride)
+        };
         // Without a second pass, records that were inserted behind the walk look like records that it lost.
         let skips_checks = is_beyond_proof || !self.start.is_settled(&self.query);
         let was_checked = move |lack| !needs_a_check(lack) || !skips_checks;
@@ -83,6 +84,10 @@ impl Judge {
             Lack::OffsetUnit => {
                 "an offset inside the first page never gave that page's records. If it counts pages, set `paging.style = \"page\"`".into()
             }
+            Lack::Stride => format!(
+                "offsets advance by `paging.size`, but the API may serve only {0} rows a page. If so, set `paging.size = {0}`",
+                self.widest
+            ),
             Lack::LostReply => {
                 "the provider keeps the position behind one cursor, and a reply was lost, maybe with its page. Run again from the start, or set `total`".into()
             }

@@ -25,6 +25,8 @@ pub(crate) struct Count {
     /// The smallest value of the source's own `total`, and the largest of that or of its estimate.
     pub named: Option<u64>,
     pub largest: Option<u64>,
+    /// A reply has said only that there are more records than this.
+    pub exceeded: Option<u64>,
     /// The field that gave a total, if the source does not name it.
     pub unnamed: Option<String>,
     /// The total is that of the records still to come, or of something else that is no use after page one.
@@ -78,7 +80,8 @@ impl Count {
 impl Judge {
     pub(crate) fn take_totals(&mut self, read: &Read, reply: &Reply, page: &Page) {
         let (query, count) = (&*self.query, &mut self.count);
-        count.largest = count.largest.max(page.total.or(page.estimate));
+        count.largest = count.largest.max(page.total.or(page.estimate).or(page.exceeded));
+        count.exceeded = count.exceeded.max(page.exceeded);
         count.had_a_page |= reply.status == 200 && reply.unreadable.is_none();
         // The envelope is searched on each page only if the first had a total in it, or the page is short.
         let may_have_one = read.is_first || count.unnamed.is_some() || read.length < self.widest;
@@ -90,9 +93,11 @@ impl Judge {
         let before = core::mem::replace(&mut count.latest, total).filter(|_| !read.is_first);
         count.total_fell = false;
         if let Some(total) = total.filter(|_| read.length > 0 || read.is_first) {
-            let fell_by_a_page = read.extends && before.is_some_and(|before| total + self.widest == before);
-            count.counts_down |=
-                fell_by_a_page && self.widest > 4 || read.is_sure && total < read.start + read.length;
+            // Deletions can lower a total by one page's worth, but hardly by all that has been read.
+            let is_the_rest = read.extends
+                && read.start.min(self.widest) > 4
+                && count.first == Some(total.saturating_add(read.start));
+            count.counts_down |= is_the_rest || read.is_sure && total < read.start + read.length;
             count.has_changed |=
                 !count.counts_down && count.smallest.is_some_and(|smallest| smallest != total);
             count.total_fell = !count.counts_down && before > Some(total);
@@ -115,6 +120,7 @@ impl Judge {
 
     pub(crate) fn take_rows(&mut self, read: &Read, comparison: &Comparison) {
         let (is_positional, numbering, count) = (self.is_positional(), self.numbering(), &mut self.count);
+        let counts_pages = numbering.is_some_and(|it| it.counts_pages);
         if read.is_first {
             (count.reach, count.spare, count.hidden, count.slack) = Default::default();
             count.is_rereading = self.gaps.ends > 0;
@@ -130,7 +136,7 @@ impl Judge {
                 .filter(|_| self.query.spec.cap_counts_hidden);
             let size = asked.unwrap_or(read.window);
             count.places_passed = size.saturating_add(match numbering {
-                Some(it) if it.counts_pages => (read.start / read.window.max(1)).saturating_mul(size),
+                _ if counts_pages => (read.start / read.window.max(1)).saturating_mul(size),
                 _ if numbering.is_some() || read.is_first => read.start,
                 _ => count.places_passed,
             });
@@ -162,8 +168,11 @@ impl Judge {
             let asked = read.place.size().or(self.query.spec.paging.size).unwrap_or(0);
             count.spare = asked.max(read.window).saturating_sub(read.length);
         }
+        // If the size that was asked for may have been ignored, the page may lie further on.
+        let unheeded = read.place.size().filter(|_| !read.is_sure && read.length > 0 && counts_pages);
+        let further = unheeded.map_or(0, |size| read.start / size * self.widest.saturating_sub(size));
         if read.length > 0 || read.extends || read.is_first {
-            count.served = end.saturating_sub(count.hidden);
+            count.served = (end + further).saturating_sub(count.hidden);
         }
     }
 
@@ -179,17 +188,18 @@ impl Judge {
         }
     }
 
-    /// The end has shown, so its position is a count of the list.
-    pub(crate) fn count_places(&mut self, read: &Read, was_joined: bool) {
+    /// The end has shown, so its position is a count of the list. An end that is not joined to the first page
+    /// may be a passing fault, so its count stands only until there is one that is. `was_whole`: there was.
+    pub(crate) fn count_places(&mut self, read: &Read, was_joined: bool, was_whole: bool) {
         let count = &mut self.count;
         count.head_was_reread |= count.has_changed && (count.is_rereading || read.is_first);
-        if was_joined || read.extends {
+        if was_joined || read.extends && !was_whole {
             // A total that has fallen since excuses a full page. Behind a short one, records were withheld.
             let (is_final, end) = self.end.last_page().unwrap_or_default();
             let is_excused = read.length == 0 && !is_final && count.latest.is_some_and(|total| total <= end);
             count.stops_short = count.is_unreached && !is_excused;
             let slack = if self.end.is_thinned { count.slack } else { 0 };
-            count.places = least(count.places, count.served.saturating_sub(slack));
+            count.places = least(count.places.filter(|_| was_whole), count.served.saturating_sub(slack));
         }
     }
 
@@ -241,13 +251,14 @@ impl Judge {
         match count.total() {
             _ if self.is_over_the_cap() || self.has_reached_the_cap() && !may_be_all => Err(Lack::Cap),
             Some(total) if ids < total && spec.kind != Kind::Sample => Err(Lack::Total),
+            _ if count.exceeded >= Some(ids) && spec.kind != Kind::Sample => Err(Lack::Total),
             // Deleted records can fill a total, but they cannot move the end.
             Some(_) if count.stops_short && spec.kind != Kind::Sample => Err(Lack::Total),
             Some(total) if ids > total && may_have_doubles => Err(Lack::Surplus),
             _ if places > Some(self.distinct_rows()) => Err(Lack::Places),
             _ if spec.total.is_some()
                 && !spec.total_optional
-                && count.named.is_none()
+                && count.named.or(count.exceeded).is_none()
                 && count.had_a_page =>
             {
                 Err(Lack::NamedTotal)

@@ -13,7 +13,7 @@
 //!   can shift them and shift them back.
 
 use crate::Place;
-use crate::identity::{Comparison, Novelty, Print};
+use crate::identity::{Comparison, Novelty, Print, Seen};
 use crate::judge::{Judge, Read};
 use crate::ledger::{Key, Space};
 use crate::read::fault::Fault;
@@ -24,6 +24,8 @@ use lastpage_source::schema::{Advance, Style};
 
 /// So many new records may stand before the pair with which a page begins.
 const FEW_INSERTIONS: usize = 2;
+/// Insertions seldom push a page of so many records on by exactly its length.
+const ROOMY: u64 = 10;
 
 #[derive(Default)]
 pub(crate) struct Gaps {
@@ -59,8 +61,12 @@ pub(crate) struct Gaps {
     pub ends_in_a_guess: bool,
     /// Two unchanged records have come in both orders.
     pub is_shuffled: bool,
-    /// An offset has led to the very record that stood there.
+    /// An offset inside the first page has led to that page's records.
     pub offset_counts_records: bool,
+    /// It led to the whole of that page, so the API rounds an offset down.
+    pub rounds_offsets: bool,
+    /// The offset right behind the longest page has led to nothing that the passes had skipped.
+    pub stride_is_sound: bool,
     /// How many more pages of a keyset have included the key that was asked for than have left it out.
     pub included_keys: i32,
     pub met_a_cache: bool,
@@ -168,14 +174,19 @@ impl Judge {
         }
         if let Some(anchor) = self.gaps.anchor.filter(|_| read.extends && !is_positional) {
             self.ledger.join(read.number, anchor);
-            self.check_the_cursor(read, comparison);
             if self.query.spec.paging.style == Style::Keyset && read.length > 0 {
                 let has_known = comparison.novelty.iter().any(|novelty| *novelty != Novelty::New);
                 self.gaps.included_keys += if has_known { 1 } else { -1 };
             }
         }
+        self.check_order(read, comparison);
+        if !is_positional && (read.extends || read.is_first) {
+            self.check_the_cursor(read, comparison);
+        }
         if is_positional || reorders {
-            self.check_order(read, comparison);
+            self.check_guesses(read, comparison);
+            self.check_the_offset(read, comparison);
+            self.check_the_stride(read, comparison);
             self.join_by_passes(read, alignment, comparison);
             self.join_by_overlap(read, alignment, comparison);
         }
@@ -194,16 +205,67 @@ impl Judge {
         is_joined
     }
 
-    /// A bare number is taken for a true cursor, until it brings known records from among new ones.
+    /// A cursor is taken for a true one until unchanged records come in another order, or come back other than
+    /// as the end of the page before. An offset over a sort with ties does that, and skips others for them.
     fn check_the_cursor(&mut self, read: &Read, comparison: &Comparison) {
-        let mut later = comparison.seen.iter().skip_while(|seen| seen.is_some());
-        let is_mixed = later.any(|seen| seen.is_some_and(|seen| seen.read >= self.pass.began));
-        let counts = matches!(read.place, Place::Token(token) if token.is_the_count(read.start));
-        let paging = &self.query.spec.paging;
-        if is_mixed && counts && paging.style == Style::Cursor && paging.positional.is_none() {
-            let why = "the cursor is a count of records, and some came twice, maybe in place of others. Set `paging.positional`";
+        let (query, paging) = (&*self.query, &self.query.spec.paging);
+        let overlap = comparison.novelty.iter().take_while(|novelty| **novelty != Novelty::New).count();
+        let is_astray = |(at, seen): (usize, &Option<Seen>)| {
+            let is_overlap =
+                |seen: Seen| at < overlap && u64::from(seen.position) + overlap as u64 >= read.start;
+            seen.is_some_and(|seen| seen.read >= self.pass.began.max(self.inherited) && !is_overlap(seen))
+        };
+        // A total would show the loss, and a preset knows its provider, unless the cursor is plainly a count.
+        let is_vouched_for = (self.count.has_total() || query.paging_is_from_preset)
+            && !matches!(read.place, Place::Token(token) if token.is_the_count(read.start));
+        let is_a_guess = paging.style != Style::Keyset && paging.positional.is_none() && !is_vouched_for;
+        // The order of a list that fits on one page does not matter.
+        let is_shuffled = self.gaps.is_shuffled && self.identity.ids > self.widest;
+        if is_a_guess && (is_shuffled || comparison.seen.iter().enumerate().any(is_astray)) {
+            let why = "some records came twice or changed places, so a cursor that hides an offset may have skipped others. Sort by a unique key; or, if the cursor does keep its place, set `paging.positional = false`";
             self.doubts.raise(Obligation::Gaps, Reason::Drift, why);
         }
+    }
+
+    /// An API that counted pages would answer an offset inside the first page with records from further on.
+    fn check_the_offset(&mut self, read: &Read, comparison: &Comparison) {
+        let Some(Some(first)) = comparison.seen.first().filter(|_| !read.extends && read.start > 0) else {
+            return;
+        };
+        // A tie in the sort can put one record there by chance, so its neighbour must follow.
+        let has_its_neighbour = comparison.pair(1).is_some_and(|[_, second]| second >= self.pass.began);
+        let is_in_place = u64::from(first.position) == read.start && (has_its_neighbour || read.length == 1);
+        // Some APIs round an offset down to a whole page. On a tiny page, a few insertions look the same.
+        let is_rounded =
+            first.position == 0 && read.start < self.widest && read.length >= ROOMY && comparison.fresh == 0;
+        if first.read == self.pass.began {
+            self.gaps.offset_counts_records |= is_in_place || is_rounded;
+            self.gaps.rounds_offsets |= is_rounded;
+        }
+    }
+
+    /// If the API has lowered the page size, the page right behind the longest one has rows that were skipped.
+    fn check_the_stride(&mut self, read: &Read, comparison: &Comparison) {
+        if !self.may_skip_rows() || read.extends || read.start != self.widest || !self.gaps.is_whole() {
+            return;
+        }
+        self.gaps.stride_is_sound = comparison.count(Novelty::New) == 0;
+        if !self.gaps.stride_is_sound {
+            let why = format!(
+                "the API serves fewer rows a page than `paging.size`, so offsets skip the others. Set `paging.size = {0}`",
+                self.widest
+            );
+            self.doubts.raise(Obligation::Gaps, Reason::Contradiction, why);
+        }
+    }
+
+    /// Where offsets advance by the page size, an API that lowers that size looks like one that thins its pages.
+    fn may_skip_rows(&self) -> bool {
+        let paging = &self.query.spec.paging;
+        let is_counted = self.count.has_total() || self.count.largest == Some(self.identity.ids);
+        paging.advance == Advance::Size
+            && paging.size.is_some_and(|size| (1..size).contains(&self.widest))
+            && !(is_counted || self.gaps.stride_is_sound)
     }
 
     /// An API that counted pages would have served this number. One that wants whole pages of records does not.
@@ -247,9 +309,6 @@ impl Judge {
         if let (Some(first), Some(Some(seen))) = (read.prints.first(), comparison.seen.first()) {
             // One insertion pushes the last record of a page to exactly the start of the next.
             touched.extend((read.extends && self.gaps.last == Some(first.key.short())).then_some(seen.read));
-            let is_in_place = read.start > 0 && u64::from(seen.position) == read.start;
-            let was_first = seen.read == self.pass.began;
-            self.gaps.offset_counts_records |= !read.extends && is_in_place && was_first;
         }
         let mut strange = comparison.novelty.iter().zip(0..).filter(|(novelty, _)| **novelty == Novelty::New);
         let lead = strange.nth(FEW_INSERTIONS).map_or(read.prints.len(), |(_, at)| at);
@@ -278,6 +337,9 @@ impl Judge {
                 None => furthest.push((seen.read, seen.position)),
             }
         }
+    }
+
+    fn check_guesses(&mut self, read: &Read, comparison: &Comparison) {
         // A look-alike that comes without its old neighbours may be a copy, and not the record again.
         let is_alone = |at: &&usize| {
             **at > 0
@@ -330,6 +392,7 @@ impl Judge {
             None if self.end.sign.is_none() => Err(Lack::NotYet),
             None => Err(Lack::Seams),
             _ if may_count_pages && gaps.rests_on_passes && !is_vouched_for => Err(Lack::OffsetUnit),
+            _ if self.may_skip_rows() => Err(Lack::Stride),
             _ if gaps.is_stateful && gaps.lost_a_reply && !self.count.has_total() => Err(Lack::LostReply),
             _ if paging.style == Style::Keyset
                 && !skips_no_ties

@@ -19,7 +19,7 @@ const REVISED: u32 = 1 << 31;
 /// A row for each record's fields would double the memory. So after this many, few records get one.
 const FULLY_SAMPLED: u64 = 1000;
 const SAMPLE_EVERY: u32 = 16;
-/// So many ids must come again as other records. Fewer may have been rewritten.
+/// So often must an id come again as another record. Fewer may have been rewritten.
 const IN_BULK: u32 = 5;
 /// After this many pages on which every known record had changed, content is no guide to movement.
 const RESTLESS_PAGES: u32 = 3;
@@ -37,11 +37,13 @@ pub(crate) struct Identity {
     /// Distinct records seen.
     pub ids: u64,
     pub revisions: u64,
-    /// Ids that came again with most of their fields changed.
+    /// How often an id came again with most of its fields changed.
     pub rewritten: u32,
     /// Different records share an id, so a revision is really a record of its own.
     pub clashes: bool,
     pub lacks_ids: bool,
+    /// Those records are in the ledger by their fields, whatever the order.
+    pub ignores_field_order: bool,
     pub has_copies: bool,
     pub restless_pages: u32,
     /// How often in a row the first page had only new records, none of them with an id.
@@ -108,6 +110,11 @@ impl Identity {
     /// Whether a record that has not changed can be told from one that was edited and may have moved.
     pub fn content_is_steady(&self) -> bool {
         self.restless_pages < RESTLESS_PAGES
+    }
+
+    /// Older state holds records with no id by a hash of their text, and a walk must go on as it began.
+    pub fn knows_records_by_text(&self) -> bool {
+        self.lacks_ids && !self.ignores_field_order
     }
 
     pub fn status(&self) -> Status {
@@ -219,13 +226,15 @@ impl Judge {
         comparison.seen.push((!in_page && !changed).then_some(Seen { read: last, position }));
         row[1] = if in_page { position } else { row[1] };
         row[2] |= if was_revised || in_pass && changed { REVISED } else { 0 };
-        self.ledger.put(key, row);
+        // A cache's old page must not overwrite newer positions, which may yet show that the order varies.
+        let is_old_news = read.is_replay && !read.comes_round && !in_pass && self.is_positional();
+        self.ledger.put(key, if is_old_news { [content, position, marked] } else { row });
     }
 
     fn check_ids(&mut self, read: &Read, page: &Page, comparison: &Comparison) {
         let identity = &mut self.identity;
         if !identity.lacks_ids && read.prints.iter().any(|print| !print.has_id) {
-            identity.lacks_ids = true;
+            (identity.lacks_ids, identity.ignores_field_order) = (true, true);
             if !self.query.id.is_empty() {
                 let remark = "some records have no id, so their repeats cannot be told. Check `id`";
                 self.doubts.remark(Obligation::Identity, remark);
@@ -268,9 +277,11 @@ impl Judge {
                 }
                 // However much it has changed, what stands where it stood is the same record.
                 Novelty::Revision if !comparison.changed_in_place.contains(&at) => {
-                    let before = self.ledger.get(key()).map(Fields);
-                    identity.rewritten +=
-                        u32::from(before.is_some_and(|it| Fields::of(record).mostly_differ(it)));
+                    let Some(before) = self.ledger.get(key()).map(Fields) else { continue };
+                    // Two records that share an id take turns, and each turn counts.
+                    let fields = Fields::of(record);
+                    self.ledger.put(key(), fields.0);
+                    identity.rewritten += u32::from(fields.mostly_differ(before));
                 }
                 _ => {}
             }

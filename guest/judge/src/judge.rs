@@ -211,7 +211,10 @@ impl Judge {
             Place::Token(_) if self.query.spec.paging.style != Style::Keyset => Position::Promised,
             _ => Position::Later,
         };
-        let page = Page::read(&self.query, reply, position, self.pages.list_name.as_deref())?;
+        let mut page = Page::read(&self.query, reply, position, self.pages.list_name.as_deref())?;
+        if !self.identity.knows_records_by_text() {
+            page.prints.iter_mut().zip(&page.records).for_each(|(print, it)| print.ignore_field_order(it));
+        }
         self.pages.check_likeness(&self.query, reply, &page)?;
         Ok(page)
     }

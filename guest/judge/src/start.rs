@@ -12,7 +12,7 @@ use crate::read::print::Mark;
 use crate::read::reply::Reply;
 use crate::read::token::Offer;
 use crate::verdict::{Doubts, Lack, Obligation, Reason, Status};
-use crate::{Judge, Place};
+use crate::{Judge, Ledger, Place};
 use lastpage_formats::json::Type;
 use lastpage_formats::prelude::*;
 use lastpage_formats::time::parse_date;
@@ -67,13 +67,15 @@ impl Start {
     }
 
     /// Whether a page is the one that `front` began, give or take a few records that arrived since.
-    fn is_the_same_page(&self, query: &Query, page: &Page) -> bool {
+    fn is_the_same_page(&self, query: &Query, page: &Page, ledger: &Ledger) -> bool {
         // Two offsets that differ by one begin almost alike, so there nothing may differ.
         let arrivals = if query.spec.paging.style == Style::Page { page.prints.len() / 4 } else { 0 };
         match self.front {
-            // Further down, one record alone may have been moved there from another page, but not two.
+            // One record alone may have been moved here from another page, but not two.
             Some(front) => {
-                page.prints.first().is_some_and(|first| first.key.short() == front)
+                let ends_alike =
+                    page.prints.last().and_then(|last| ledger.position(last)) == page.length.checked_sub(1);
+                page.prints.first().is_some_and(|first| first.key.short() == front) && ends_alike
                     || page
                         .prints
                         .windows(2)
@@ -112,7 +114,7 @@ impl Judge {
             return;
         }
         match page.map_err(Fault::status) {
-            Ok(page) if start.is_the_same_page(query, page) => start.found = Some(1),
+            Ok(page) if start.is_the_same_page(query, page, &self.ledger) => start.found = Some(1),
             _ if !is_zero => {}
             Err(Some(400 | 416 | 422)) => start.found = Some(1),
             Ok(Page { length: 0, .. }) | Err(Some(404)) => {
@@ -162,7 +164,7 @@ impl Judge {
                 if may_be_first
                     && follows_zero
                     && page.length > 3
-                    && self.start.is_the_same_page(&query, page)
+                    && self.start.is_the_same_page(&query, page, &self.ledger)
                 {
                     self.count_from(1);
                 }

@@ -36,25 +36,26 @@ stored_form!(Judge {
     "shifted" => gaps.shifted, "guessed" => gaps.has_guessed, "last_guessed" => gaps.ends_in_a_guess,
     "shuffled" => gaps.is_shuffled, "offsets" => gaps.offset_counts_records, "cache" => gaps.met_a_cache,
     "stateful" => gaps.is_stateful, "lost" => gaps.lost_a_reply, "head_looks" => gaps.looks_at_the_head,
-    "head" => gaps.head_is_proved, "ties" => gaps.included_keys,
+    "head" => gaps.head_is_proved, "ties" => gaps.included_keys, "stride" => gaps.stride_is_sound,
+    "rounds" => gaps.rounds_offsets,
 
     "sign" => end.sign, "confirmed" => end.is_confirmed, "path" => end.next_path,
     "hidden_next" => end.next_may_be_hidden, "size_agrees" => end.other_size_agrees,
     "no_size" => end.other_size_is_impossible, "flag" => end.flag_works, "idle" => end.was_idle,
     "tail" => end.tail, "look_at" => end.look_at, "looks" => end.looks, "confirmed_last" => end.confirmed_last,
-    "thinned" => end.is_thinned, "promise" => end.promise,
+    "lone" => end.lone_page, "thinned" => end.is_thinned, "promise" => end.promise,
 
     "least" => count.smallest, "first" => count.first, "latest" => count.latest, "named" => count.named,
     "most" => count.largest, "unnamed" => count.unnamed, "counts_down" => count.counts_down,
     "paged" => count.had_a_page, "reach" => count.reach, "spare" => count.spare, "hidden" => count.hidden,
     "passed" => count.places_passed, "slack" => count.slack, "served" => count.served, "places" => count.places,
     "unreached" => count.is_unreached, "stops_short" => count.stops_short, "changed" => count.has_changed,
-    "rereading" => count.is_rereading, "reread" => count.head_was_reread,
+    "rereading" => count.is_rereading, "reread" => count.head_was_reread, "exceeded" => count.exceeded,
 
     "ids" => identity.ids, "revisions" => identity.revisions, "rewritten" => identity.rewritten,
     "clashes" => identity.clashes, "lacks_ids" => identity.lacks_ids, "copies" => identity.has_copies,
     "restless" => identity.restless_pages, "heads" => identity.strange_heads,
-    "page" => identity.last_page, "same" => identity.same_pages,
+    "page" => identity.last_page, "same" => identity.same_pages, "unordered" => identity.ignores_field_order,
 });
 
 stored_form!(Union {

@@ -64,6 +64,8 @@ pub enum Lack {
     StableOrder,
     /// Nothing shows that the offset counts records, and not pages.
     OffsetUnit,
+    /// Offsets advance by a page size that no page has had, and that the API may have lowered.
+    Stride,
     /// A reply was lost under a cursor that moves on by itself.
     LostReply,
     UniqueKey,

@@ -76,6 +76,8 @@ pub(crate) struct End {
     pub next_path: NextPath,
     /// `next` is a header, and the host may not be shown all of them.
     pub next_may_be_hidden: bool,
+    /// The latest first page of the source's own size, while none has named a next: its read and length.
+    pub lone_page: Option<(u32, u64)>,
     /// A page of another size has named a next page; was refused, or came at the usual size.
     pub other_size_agrees: bool,
     pub other_size_is_impossible: bool,
@@ -158,8 +160,9 @@ impl Judge {
             _ => (read.number, is_joined),
         };
         if matches!(sequel, Sequel::End) {
+            let was_whole = self.gaps.is_whole();
             was_joined = self.close_at(read, last, was_joined);
-            self.count_places(read, was_joined);
+            self.count_places(read, was_joined, was_whole);
             self.check_at_the_end();
             if was_joined && self.is_positional() && self.end.rests_on_empty_pages() {
                 self.check_looks();
@@ -221,22 +224,21 @@ impl Judge {
             return Ok(sign.word());
         }
         // A path that is wrong, or a provider that sends no link, looks exactly like a lone page.
-        let is_full = paging.size == Some(self.widest) && self.other_size().is_some();
+        let (_, length) = self.lone_page();
+        let is_full = paging.size == Some(length) && self.other_size().is_some();
         let is_known = end.next_path == NextPath::Null
             || query.paging_is_from_preset && !is_full && !end.next_may_be_hidden;
         let names_next = paging.next.is_some()
             || query.paging_is_from_preset
-            || paging.size_param.is_some() && self.widest == 1;
+            || paging.size_param.is_some() && length == 1;
         match () {
             _ if is_known && !paging.next_optional => Ok(sign.word()),
             _ if paging.next_optional && self.count.named.is_some() => Ok("total"),
             _ if self.other_size().is_some() => Err(Lack::NextPath),
             _ if self.count.has_total() => Ok("total"),
             _ if end.next_may_be_hidden => Err(Lack::NextPath),
-            _ if paging.next_optional && paging.size_param.is_none() && self.widest > 0 => {
-                Err(Lack::NextPath)
-            }
-            _ if names_next || self.widest == 0 => Ok("lone_page"),
+            _ if paging.next_optional && paging.size_param.is_none() && length > 0 => Err(Lack::NextPath),
+            _ if names_next || length == 0 => Ok("lone_page"),
             _ => Err(Lack::NextPath),
         }
     }

@@ -1,7 +1,7 @@
 //! The end of a list that is asked for by offset or page number.
 
 use super::{CHECK_PAGING, Sign, Tail};
-use crate::identity::Comparison;
+use crate::identity::{Comparison, Seen};
 use crate::judge::{Judge, Read, Sequel};
 use crate::read::envelope::{self, NextPath};
 use crate::read::fault::Fault;
@@ -16,6 +16,8 @@ const LOOKS: u32 = 3;
 const LOOKS_AT_AN_EMPTY_LIST: u32 = 2;
 /// Where pages are thinned, whole ones may be hidden too.
 const LOOKS_AFTER_THINNED_PAGES: u32 = 8;
+/// An empty page at an offset may have been cut short too, so this many looks move on by half a page.
+const HALF_STEPS: u32 = 6;
 /// A refusal that says one of these is about depth, and not about the end.
 const DEPTH_WORDS: [&str; 4] = ["result window", "only the first", "too deep", "depth"];
 
@@ -40,8 +42,11 @@ impl Judge {
             return false;
         };
         let is_the_same_ground = last.key.short() == tail.last || self.start.front == Some(first.key.short());
+        // An API that repeats pages also does so at a limit on depth. A full page is then the last only by
+        // its position, which means nothing once pages have not started where they should.
+        let is_short = tail.length < tail.size.unwrap_or(self.widest);
         tail.is_final
-            && (tail.has_turned || tail.is_vouched_for)
+            && (tail.has_turned && is_short || tail.is_vouched_for && !self.gaps.shifted)
             && self.end.look_at.as_ref() == Some(read.place)
             && is_the_same_ground
             && self.ledger.knows(read.prints)
@@ -58,8 +63,12 @@ impl Judge {
         let (end, last) = (&mut self.end, read.prints.last().map_or(0, |print| print.key.short()));
         let before = end.tail.filter(|_| !read.is_first);
         end.is_thinned |= before.is_some_and(|before| {
-            let goes_further =
-                read.start > before.start && comparison.seen.last().is_some_and(Option::is_none);
+            // Its last record is new, or stands where an earlier pass had it.
+            let is_in_place = |seen: Seen| {
+                seen.read < self.pass.began && u64::from(seen.position) + 1 == read.start + read.length
+            };
+            let goes_further = read.start > before.start
+                && comparison.seen.last().is_some_and(|seen| seen.is_none_or(is_in_place));
             goes_further && before.length < before.size.unwrap_or(self.widest)
         });
         let is_short = read.length < read.window && read.is_sure;
@@ -68,7 +77,8 @@ impl Judge {
             .is_some_and(|before| before.last == last && before.start + before.length > read.start)
             && (read.length <= 2 || read.length * 2 < read.window || !end.is_thinned);
         // An offset API may cut a page short at will, and overlap can tell whether it did.
-        let may_be_cut = self.query.spec.paging.style == Style::Offset && self.widest > 2;
+        let may_be_cut =
+            self.query.spec.paging.style == Style::Offset && self.widest > 2 && !self.gaps.rounds_offsets;
         let is_plainly_last = !end.is_thinned && !may_be_cut && says_more != Some(true);
         let is_vouched_for = says_more == Some(false);
         let has_turned =
@@ -108,13 +118,12 @@ impl Judge {
         };
         let paging = &query.spec.paging;
         let by_size = paging.size.filter(|_| paging.advance == Advance::Size);
-        // Behind an empty page, a whole page's worth is passed over.
-        let stride = by_size.or(Some(read.length).filter(|length| *length > 0));
-        let stride = stride.unwrap_or(read.window.max(paging.size.unwrap_or(1)).max(1));
-        let next = Place::Number {
-            number: number.saturating_add(if numbering.counts_pages { 1 } else { stride }),
-            size,
+        let stride = match () {
+            _ if numbering.counts_pages => 1,
+            _ if read.length > 0 => by_size.unwrap_or(read.length),
+            _ => by_size.unwrap_or(self.stride_over_nothing(read, page)),
         };
+        let next = Place::Number { number: number.saturating_add(stride.max(1)), size };
         let reached =
             read.start + if numbering.counts_pages { read.window } else { by_size.unwrap_or(read.length) };
         let word =
@@ -145,13 +154,19 @@ impl Judge {
         }
         if more == Some(true) {
             self.end.look_at = Some(next.clone());
-            return match numbering.counts_pages || by_size.is_some() || !(read.extends || read.is_first) {
-                true => Sequel::Next(next),
-                false => self.stuck(
-                    Reason::Contradiction,
-                    "a page is empty, although the response says that there is more",
-                ),
-            };
+            if numbering.counts_pages || by_size.is_some() || !(read.extends || read.is_first) {
+                return Sequel::Next(next);
+            }
+            // A silent cap looks the same, so only a flag that its provider documents is followed further.
+            let is_documented = query.paging_is_from_preset && page.more.is_some();
+            self.end.looks += 1;
+            if is_documented && self.widest > 0 && self.end.looks <= LOOKS_AFTER_THINNED_PAGES {
+                return Sequel::Next(next);
+            }
+            return self.stuck(
+                Reason::Contradiction,
+                "a page is empty, although the response says that there is more",
+            );
         }
         if read.is_first && !is_look {
             // A list that seems to be empty is asked for again, since nothing further on could show otherwise.
@@ -183,7 +198,42 @@ impl Judge {
             Some(_) if page.length > 0 => Sign::LastPageRepeated,
             Some(_) => Sign::EmptyPage,
         };
+        let next = self.across_the_tail(numbering).filter(|_| reply.is_none()).unwrap_or(next);
         self.look(read, sign, hint == Some(false), next)
+    }
+
+    /// How far an offset moves on from an empty page. Further than that page reached would skip records.
+    fn stride_over_nothing(&self, read: &Read, page: &Page) -> u64 {
+        match () {
+            _ if self.end.looks < self.half_steps() => read.window / 2,
+            // With more records than fit on a page, the longest page shows what the API serves at most.
+            _ if self.identity.ids > self.widest || page.more == Some(true) => read.window,
+            _ => read.window.max(self.query.spec.paging.size.unwrap_or(1)),
+        }
+    }
+
+    fn half_steps(&self) -> u32 {
+        let paging = &self.query.spec.paging;
+        let may_be_cut = paging.style == Style::Offset && paging.advance == Advance::Received;
+        if may_be_cut && self.end.is_thinned { HALF_STEPS } else { 0 }
+    }
+
+    /// A refusal behind a short page may be a limit on depth behind a thinned one, and further numbers
+    /// would be refused either way. So the second look is at a page of another size with the last record in it.
+    fn across_the_tail(&self, numbering: Numbering) -> Option<Place> {
+        let tail = self.end.tail.filter(|tail| tail.is_final && self.end.looks == 0)?;
+        if !numbering.counts_pages || !self.honours_sizes {
+            return None;
+        }
+        let (own, last) = (tail.size.unwrap_or(self.widest), (tail.start + tail.length).checked_sub(1)?);
+        let sizes =
+            (self.widest.div_ceil(2).max(1)..=self.widest).filter(|size| *size != own && *size <= last);
+        let size = sizes.max_by_key(|size| (last / size + 1) * size)?;
+        let number = numbering.origin + last / size;
+        Some(Place::Number {
+            number,
+            size: Some(size).filter(|size| Some(*size) != self.query.spec.paging.size),
+        })
     }
 
     /// Whether more follows, by the source's own end condition, and by any other sign in the reply.
@@ -211,6 +261,10 @@ impl Judge {
         let is_clamped = paging.size_param.is_some()
             && paging.size > Some(self.widest)
             && (pages > 1 || self.widest >= 10 && self.widest.is_multiple_of(5));
+        // Some APIs round the number of pages down, so more may follow a full page.
+        let is_full =
+            read.length > 0 && read.length >= read.place.size().or(paging.size).unwrap_or(self.widest);
+        let may_be_rounded = is_full && page.total.is_none() && !query.paging_is_from_preset;
         let says_more = || {
             matches!(
                 envelope::unnamed_flag(&envelope::envelope(&query, reply), NextPath::Works),
@@ -220,7 +274,7 @@ impl Judge {
         let named_pages = page.pages.filter(|count| read.is_sure && (read.length == 0 || pages <= *count));
         let by_own_pages = named_pages
             .map(|count| pages < count || links_on || says_more())
-            .filter(|more| *more || !is_clamped);
+            .filter(|more| *more || !is_clamped && !may_be_rounded);
         let more = page
             .more
             .or(left_out)
@@ -249,7 +303,7 @@ impl Judge {
 
     /// Counts one look that found nothing behind the tail.
     fn look(&mut self, read: &Read, sign: Sign, is_vouched_for: bool, next: Place) -> Sequel {
-        let (tail, end) = (self.end.tail.unwrap_or_default(), &mut self.end);
+        let (tail, half_steps, end) = (self.end.tail.unwrap_or_default(), self.half_steps(), &mut self.end);
         let wanted = match () {
             _ if tail.is_vouched_for
                 || is_vouched_for && end.promise.is_none()
@@ -257,7 +311,7 @@ impl Judge {
             {
                 1
             }
-            _ if end.is_thinned => LOOKS_AFTER_THINNED_PAGES,
+            _ if end.is_thinned => LOOKS_AFTER_THINNED_PAGES + half_steps / 2,
             _ if self.widest == 0 => LOOKS_AT_AN_EMPTY_LIST,
             _ => LOOKS,
         };

@@ -14,10 +14,15 @@ use lastpage_formats::prelude::*;
 use lastpage_source::schema::{self, Action, Style};
 
 impl Judge {
+    /// The read and the length of the page that seems to be the whole list. Older state did not note them.
+    pub(super) fn lone_page(&self) -> (u32, u64) {
+        self.end.lone_page.unwrap_or((self.inherited, self.widest))
+    }
+
     /// A page size that would show whether a lone page could have named a next one.
     pub fn other_size(&self) -> Option<u64> {
-        let paging = &self.query.spec.paging;
-        let size = if self.widest == 1 && paging.size == Some(1) { 2 } else { self.widest / 2 };
+        let (paging, (_, length)) = (&self.query.spec.paging, self.lone_page());
+        let size = if length == 1 && paging.size == Some(1) { 2 } else { length / 2 };
         Some(size)
             .filter(|size| *size > 0 && paging.size_param.is_some() && !self.end.other_size_is_impossible)
     }
@@ -146,9 +151,13 @@ impl Judge {
         self.end.look_at.as_ref() == Some(read.place)
     }
 
-    /// The same request must find nothing twice, unless a total agrees at once.
+    /// The same request must find nothing twice, unless its reply has a total that is met.
+    /// In a list that has changed, records that were deleted or inserted could be what meets it.
     fn follow_empty_page(&mut self, read: &Read, reply: &Reply) -> Sequel {
-        if (!self.has_looked_at(read) || read.is_replay) && !self.count.is_met(self.identity.ids) {
+        let count = &self.count;
+        let is_steady = self.session.is_snapshot || count.latest.is_some() && !count.has_changed;
+        let is_counted = is_steady && count.is_met(self.identity.ids);
+        if (!self.has_looked_at(read) || read.is_replay) && !is_counted {
             self.end.sign.get_or_insert(Sign::EmptyPage);
             return Sequel::Look(self.end.look_at.insert(read.place.clone()).clone());
         }
@@ -167,26 +176,29 @@ impl Judge {
         path: NextPath,
         comparison: &Comparison,
     ) {
-        let end = &mut self.end;
+        let ((lone_read, length), end) = (self.lone_page(), &mut self.end);
         end.next_may_be_hidden = Token::may_be_hidden(&self.query, reply);
         let was_lone = end.next_path < NextPath::Works && end.sign.is_some();
         end.next_path = end.next_path.max(path);
-        // The list has shrunk until no smaller page could split it.
-        if was_lone && *read.place == (Place::Start { size: None }) && page.length == 1 && self.widest == 2 {
-            end.next_path = end.next_path.max(NextPath::Null);
+        if *read.place == (Place::Start { size: None }) && end.next_path < NextPath::Works && page.length > 0
+        {
+            end.lone_page = Some((read.number, page.length));
         }
         let Place::Start { size: Some(size) } = *read.place else { return };
-        let shows_more =
-            if size < self.widest { (1..=size).contains(&page.length) } else { page.length > self.widest };
-        let last = comparison.seen.last().copied().flatten().filter(|seen| seen.read <= self.inherited);
-        // If it ends with the record that the lone page ended with, the list has shrunk to this size.
-        let has_shrunk = last.is_some_and(|last| u64::from(last.position) + 1 == self.widest);
+        let is_smaller = size < length;
+        let shows_more = if is_smaller { (1..=size).contains(&page.length) } else { page.length > length };
+        let last = comparison
+            .seen
+            .last()
+            .copied()
+            .flatten()
+            .filter(|seen| seen.read == lone_read || seen.read < self.inherited);
+        let ends_earlier = last.is_some_and(|last| u64::from(last.position) + 1 < length);
         match () {
             _ if !was_lone => {}
-            _ if path == NextPath::Works && size < self.widest => end.other_size_agrees = true,
-            _ if has_shrunk && size < self.widest && shows_more => end.next_path = NextPath::Null,
-            // A smaller page that ends with a new record is one of a list that has changed.
-            _ if last.is_none() && size < self.widest && shows_more => {}
+            _ if path == NextPath::Works && is_smaller => end.other_size_agrees = true,
+            // It ends with a new record, or with the lone page's last. The list may have shrunk to this size.
+            _ if is_smaller && shows_more && !ends_earlier => {}
             _ if shows_more => {
                 let found = envelope::unaccounted(&self.query, reply, NextPath::Unseen)
                     .map(|path| format!(" Try `{path}`."));

@@ -38,6 +38,8 @@ pub struct Page<'r, 'a> {
     /// What the `more` or `last` flag says, if it is there.
     pub more: Option<bool>,
     pub total: Option<u64>,
+    /// What stands in the place of the total, if the provider stopped counting there.
+    pub exceeded: Option<u64>,
     pub estimate: Option<u64>,
     /// How many pages there are, by `paging.pages`.
     pub pages: Option<u64>,
@@ -143,6 +145,7 @@ impl<'r, 'a> Page<'r, 'a> {
             .and_then(Json::flag)
             .or(find(&query.spec.paging.last).and_then(Json::flag).map(|last| !last));
         self.total = find(&query.spec.total).and_then(Json::count);
+        self.exceeded = self.total.take_if(|_| is_a_lower_bound(query, reply) == Some(true));
         self.pages = find(&query.spec.paging.pages).and_then(Json::count);
         self.estimate = find(&query.spec.total_estimate).and_then(Json::count);
     }
@@ -238,6 +241,13 @@ pub fn is_keyed(object: &Json) -> bool {
     };
     let are_objects = [object, first].iter().all(|it| it.kind() == Type::Object);
     are_objects && !others.is_empty() && others.iter().all(|(_, other)| is_alike(other))
+}
+
+/// Search engines say so beside the total, as in `{"value": 10000, "relation": "gte"}`.
+fn is_a_lower_bound(query: &Query, reply: &Reply) -> Option<bool> {
+    let names = query.spec.total.as_ref()?.names()?;
+    let holder = names.split_last()?.1.iter().try_fold(&reply.body, |node, name| node.get(name))?;
+    Some(holder.get("relation")?.text() == "gte")
 }
 
 fn is_side_list(query: &Query, name: &str) -> bool {

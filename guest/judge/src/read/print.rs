@@ -5,12 +5,14 @@ use lastpage_formats::json::{Json, Type, one_line};
 use lastpage_formats::path::Path;
 use lastpage_formats::prelude::*;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 /// Parts of the names of fields that every edit changes.
 const EDIT_MARKS: [&str; 7] = ["pdated", "odified", "dited", "ersion", "evision", "etag", "xpires"];
 /// Fields that say what kind of thing a record is, which an edit does not change.
 const KINDS: [&str; 5] = ["type", "kind", "object", "__typename", "resourceType"];
+/// Below this depth a value is hashed as text, so that nesting cannot overflow the stack.
+const DEEPEST_FIELDS: u32 = 8;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Print {
@@ -30,6 +32,15 @@ impl Print {
         };
         let key = id.unwrap_or_else(|| Key::new(Space::Content, one_line(record.raw()).as_bytes()));
         Self { key, content: content as u32, has_id: id.is_some() }
+    }
+
+    /// Knows a record with no id by its fields and not by its text, since some servers write the fields
+    /// in another order each time.
+    pub(crate) fn ignore_field_order(&mut self, record: &Json) {
+        if !self.has_id {
+            self.key = Key::new(Space::Content, &unordered_hash(record, DEEPEST_FIELDS).to_le_bytes());
+            self.content = self.key.short();
+        }
     }
 
     /// One hash of several records, whatever their order.
@@ -60,6 +71,20 @@ fn read_fields<'a>(record: &Json<'a>, wanted: Option<&str>) -> (u64, Option<&'a 
         },
     );
     (sum ^ sum >> 32, found)
+}
+
+fn unordered_hash(value: &Json, depth: u32) -> u128 {
+    if depth == 0 || !matches!(value.kind(), Type::Object | Type::Array) {
+        return xxh3_128_with_seed(one_line(value.raw()).as_bytes(), 0);
+    }
+    let (mut sum, mut index) = (u128::from(value.kind() == Type::Array), 0);
+    value.each_raw_child(|name, child| {
+        index += 1;
+        let place = if value.kind() == Type::Array { index } else { xxh3_64(name.as_bytes()) };
+        let child = unordered_hash(&Json::trusted(child), depth - 1);
+        sum = sum.wrapping_add(xxh3_128_with_seed(&child.to_le_bytes(), place));
+    });
+    sum
 }
 
 /// A fingerprint of a few records: of which they are, and of what they hold. This is a stored format.

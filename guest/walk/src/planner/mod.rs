@@ -24,11 +24,11 @@ use loops::LoopGuard;
 use overlap::Overlap;
 use seams::Seams;
 
-const MOST_PASSES: u32 = 6;
+const MOST_PASSES: u32 = 7;
 const MOST_PASSES_WITHOUT_ORDER: u32 = 3;
 const MOST_LOOKS_AT_THE_HEAD: u32 = 10;
 const MOST_RECOUNTS: u32 = 5;
-const MOST_PROBES: u32 = 3;
+const MOST_PROBES: u32 = 5;
 const MOST_RECOVERIES: u32 = 3;
 const STALE_STATUSES: [u16; 4] = [400, 404, 410, 422];
 
@@ -335,21 +335,21 @@ impl Planner {
         self.ask = Ask::Review;
         let can_reread = if judge.is_positional() { judge.checks_positions() } else { !judge.is_forgetful() };
         for (_, lack) in judge.lacks().filter(|_| !judge.is_beyond_proof()) {
-            let spent = &mut self.spent;
+            let (spent, origin) = (&mut self.spent, judge.numbering().map_or(0, |it| it.origin));
+            let at = |offset| Place::Number { number: origin + offset, size: None };
             let within = |count: &mut u32, most| (*count < most).then(|| *count += 1).is_some();
             let goes_again = match lack {
                 Lack::NextPath if judge.other_size().is_some() && within(&mut spent.probes, MOST_PROBES) => {
-                    // If the first two showed nothing, the list may have shrunk.
-                    return self.probes.push(Place::Start {
-                        size: judge.other_size().filter(|_| spent.probes < MOST_PROBES),
-                    });
+                    // Where another size shows nothing, the list may have changed, so it is read again.
+                    let size = judge.other_size().filter(|_| spent.probes % 2 == 1);
+                    return self.probes.push(Place::Start { size });
                 }
                 _ if !can_reread => false,
                 Lack::OffsetUnit if within(&mut spent.probes, MOST_PROBES) => {
-                    let second =
-                        Place::Number { number: judge.numbering().map_or(0, |it| it.origin) + 1, size: None };
-                    return self.probes.extend([second, judge.first_place()]);
+                    // The first two pages, and then the offset that lies across their seam.
+                    return self.probes.extend([1, judge.widest(), 0].map(at));
                 }
+                Lack::Stride if within(&mut spent.probes, 1) => return self.probes.push(at(judge.widest())),
                 Lack::Seams => within(&mut spent.passes, MOST_PASSES - 1),
                 Lack::StableOrder => within(&mut spent.passes, MOST_PASSES_WITHOUT_ORDER - 1),
                 Lack::Head => within(&mut spent.head_looks, MOST_LOOKS_AT_THE_HEAD),
