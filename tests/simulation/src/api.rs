@@ -3,10 +3,12 @@
 use crate::flaws::Flaw;
 use crate::list::{GAP, List, Row};
 use crate::scenario::{Churn, Faults, Scenario, Style};
+use crate::witness::Served;
 use fastrand::Rng;
 use lastpage_guest::{Event, Response};
 use serde_json::{Value, json};
 use std::collections::HashMap;
+use std::fmt::Write;
 
 /// Turns an offset into a cursor that does not look like one.
 const DISGUISE: u64 = 0x5a5a_5a5a;
@@ -27,7 +29,10 @@ pub struct Api {
     last_served: HashMap<(u64, u32), (u32, usize)>,
     /// Two records have come in one order and, the next time that either came, in the other.
     pub has_shown_disorder: bool,
+    /// Each request that got as far as the list, with its reply.
+    pub(crate) served: Vec<Served>,
     pub transcript: Vec<String>,
+    keeps_a_transcript: bool,
 }
 
 impl Api {
@@ -43,7 +48,9 @@ impl Api {
             has_served_old_news: false,
             last_served: HashMap::new(),
             has_shown_disorder: false,
+            served: Vec::new(),
             transcript: Vec::new(),
+            keeps_a_transcript: std::env::var_os("LASTPAGE_SEED").is_some(),
         }
     }
 
@@ -58,9 +65,11 @@ impl Api {
             (0..self.random.u8(..=4)).for_each(|_| self.list.change(&self.scenario, &mut self.random));
         }
         let pairs = url.split(['?', '&']).filter_map(|pair| pair.split_once('='));
-        let query: Query = pairs.map(|(name, value)| (name, number_in(value))).collect();
-        let event = self.fault(&query).unwrap_or_else(|| Event::Response(self.cached(url, &query)));
-        if std::env::var_os("LASTPAGE_SEED").is_some() {
+        let event = match pairs.map(|(name, value)| Some((name, number_in(value)?))).collect() {
+            Some(query) => self.fault(&query).unwrap_or_else(|| Event::Response(self.cached(url, &query))),
+            None => Event::Response(response(400, "{}")),
+        };
+        if self.keeps_a_transcript {
             self.transcript.push(format!("{url} {event:?}"));
         }
         event
@@ -171,9 +180,15 @@ impl Api {
             Style::FixedPages => largest_page,
             _ => query.get("limit").map_or(largest_page, |limit| largest_page.min(*limit as usize)),
         };
+        let number =
+            ["page", "offset", "p", "at"].iter().find_map(|name| query.get(name)).map(|it| *it as usize);
+        let asked = Served { number, limit: query.get("limit").map(|it| *it as usize), ..Served::default() };
         let start = match self.start(query, size) {
             Ok(start) => start,
-            Err(status) => return response(status, "{}"),
+            Err(status) => {
+                self.served.push(asked);
+                return response(status, "{}");
+            }
         };
         let length = match style {
             Style::Cursor | Style::Link if ragged_pages => self.random.usize(..=size),
@@ -201,42 +216,56 @@ impl Api {
             Style::LinkWithPage => (Value::Null, Some(format!("page={}", start / size + 2))),
             _ => (Value::Null, None),
         };
-        let mut body = json!({"data": self.records(rows)});
-        body[if self.has(Flaw::WrongNext) { "zz" } else { "next" }] = if more { next } else { Value::Null };
-        if self.scenario.has_total {
-            body["total"] = self.list.rows.values().filter(|row| !row.is_hidden).count().into();
-        }
-        if self.scenario.has_flag {
-            body["more"] = (start + rows.len() < self.list.rows.len()).into();
-        }
+        let shown: Vec<_> = rows.iter().map(|(_, row)| *row).filter(|row| !row.is_hidden).collect();
+        self.note_the_order(&shown);
+        let served = Served {
+            rows: shown.iter().map(|row| (row.id, row.version)).collect(),
+            total: self
+                .scenario
+                .has_total
+                .then(|| self.list.rows.values().filter(|row| !row.is_hidden).count()),
+            more: self.scenario.has_flag.then_some(end < self.list.rows.len()),
+            ..asked
+        };
+        let body = self.body(&served, if more { &next } else { &Value::Null });
+        self.served.push(served);
         let link =
             link.filter(|_| more).map(|query| ("Link".into(), format!("<?limit={size}&{query}>; rel=next")));
-        Response { headers: link.into_iter().collect(), ..response(200, &body.to_string()) }
+        Response { headers: link.into_iter().collect(), ..response(200, &body) }
     }
 
-    fn records(&mut self, rows: &[(u64, Row)]) -> Vec<Value> {
-        let shown = rows.iter().map(|(_, row)| row).filter(|row| !row.is_hidden);
+    fn note_the_order(&mut self, rows: &[Row]) {
+        // Nothing else can disturb it, and a million walks are quicker without this.
+        if !self.scenario.flaws.has_ties() {
+            return;
+        }
         let mut furthest = HashMap::new();
-        for (at, row) in shown.clone().enumerate() {
+        for (at, row) in rows.iter().enumerate() {
             if let Some((reply, place)) = self.last_served.insert((row.id, row.version), (self.requests, at))
             {
                 self.has_shown_disorder |= furthest.insert(reply, place) > Some(place);
             }
         }
-        let record = |row: &Row| match self.has(Flaw::SharedIds) {
-            true => {
-                json!({"id": row.id, "version": row.version, "name": format!("n{}", row.id), "line": row.id / GAP % 23})
-            }
-            false => json!({"id": row.id, "version": row.version}),
-        };
-        shown.map(record).collect()
+    }
+
+    fn body(&self, served: &Served, next: &Value) -> String {
+        let (mut body, shares_ids) = (String::from(r#"{"data":["#), self.has(Flaw::SharedIds));
+        for (at, (id, version)) in served.rows.iter().enumerate() {
+            let comma = if at > 0 { "," } else { "" };
+            let line = shares_ids.then(|| format!(r#""line":{},"name":"n{id}","#, id / GAP % 23));
+            write!(body, r#"{comma}{{"id":{id},{}"version":{version}}}"#, line.unwrap_or_default()).unwrap();
+        }
+        let more = served.more.map(|more| format!(r#","more":{more}"#)).unwrap_or_default();
+        let total = served.total.map(|total| format!(r#","total":{total}"#)).unwrap_or_default();
+        let name = if self.has(Flaw::WrongNext) { "zz" } else { "next" };
+        body + &format!(r#"]{more},"{name}":{next}{total}}}"#)
     }
 }
 
-fn number_in(value: &str) -> u64 {
+fn number_in(value: &str) -> Option<u64> {
     let decoded =
         || String::from_utf8(lastpage_cipher::decode(value)?).ok()?.strip_prefix("offset:")?.parse().ok();
-    value.parse().ok().or_else(decoded).unwrap()
+    value.parse().ok().or_else(decoded)
 }
 
 fn response(status: u16, body: &str) -> Response {

@@ -1,6 +1,7 @@
 //! Seeded walks over APIs whose true contents are known.
 //!
-//! `LASTPAGE_WALKS=1000000` runs more of them, and `LASTPAGE_SEED=N` shows one with its requests.
+//! `LASTPAGE_WALKS=1000000` runs more of them, `LASTPAGE_FROM=N` starts at another seed, and
+//! `LASTPAGE_SEED=N` shows one with its requests. `LASTPAGE_EXCUSES=1` lists those that an assumption excuses.
 
 pub mod api;
 pub mod flaws;
@@ -10,6 +11,7 @@ pub mod oracle;
 pub mod rates;
 pub mod receipt;
 pub mod scenario;
+mod witness;
 
 use host::Outcome;
 use scenario::Scenario;
@@ -17,8 +19,9 @@ use scenario::Scenario;
 /// The first `usual` seeds, unless the environment asks for others. `share` divides their number.
 pub fn seeds(usual: u64, share: u64) -> std::ops::Range<u64> {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
-    number("LASTPAGE_SEED")
-        .map_or(0..number("LASTPAGE_WALKS").unwrap_or(usual) / share, |seed| seed..seed + 1)
+    let (first, count) =
+        (number("LASTPAGE_FROM").unwrap_or(0), number("LASTPAGE_WALKS").unwrap_or(usual) / share);
+    number("LASTPAGE_SEED").map_or(first..first + count, |seed| seed..seed + 1)
 }
 
 /// Runs every scenario, so that one failure does not hide how common it is.
