@@ -14,7 +14,7 @@ use crate::pages::Pages;
 use crate::place::Place;
 use crate::read::fault::{Cause, Fault, Trouble};
 use crate::read::page::{Page, Position};
-use crate::read::position::Pattern;
+use crate::read::pattern::Pattern;
 use crate::read::reply::Reply;
 use crate::read::session::Held;
 use crate::read::token::Offer;
@@ -211,7 +211,10 @@ impl Judge {
             Place::Token(_) if self.query.spec.paging.style != Style::Keyset => Position::Promised,
             _ => Position::Later,
         };
-        let page = Page::read(&self.query, reply, position, self.pages.list_name.as_deref())?;
+        let mut page = Page::read(&self.query, reply, position, self.pages.list_name.as_deref())?;
+        if !self.identity.knows_records_by_text() {
+            page.prints.iter_mut().zip(&page.records).for_each(|(print, it)| print.ignore_field_order(it));
+        }
         self.pages.check_likeness(&self.query, reply, &page)?;
         Ok(page)
     }
@@ -304,6 +307,7 @@ impl Judge {
         if self.hides_positions && !self.forgetful && *place == (Place::Start { size: None }) {
             self.pattern = Pattern::of(&self.query, &self.request(place), token, page.length);
         }
+        self.pattern.iter_mut().for_each(|pattern| pattern.learn_from(token));
     }
 
     /// Works out where a page stands, and starts a pass if it is the first.
