@@ -65,7 +65,7 @@ pub fn check(component: &dyn Component, seeds: std::ops::Range<u64>) {
         let mut receipt = Receipt::default();
         let outcome = walk_into(Some(&mut receipt), component, scenario, interruptions);
         let replayed =
-            receipt.0.contains_key("SHA256SUMS").then(|| receipt.replay(component)).unwrap_or_default();
+            if receipt.0.contains_key("SHA256SUMS") { receipt.replay(component) } else { Value::Null };
         let verdict = match replayed == outcome.report {
             false => Err(format!("{} was replayed as {replayed}", outcome.report)),
             true if receipt.lines("records.jsonl") != outcome.records => Err("the records differ".into()),
