@@ -193,12 +193,14 @@ def test_an_encoded_offset_is_made_to_overlap(lastpage, serve):
     assert len(api.asked) <= 20 * 1.5
 
 
-@pytest.mark.parametrize("refuses", [True, False])
-def test_an_encoded_offset_that_the_api_takes_only_as_it_gave_it(lastpage, serve, refuses):
+@pytest.mark.parametrize(
+    "refusal", [Answer({}, 400), Answer({}, 403), {"data": [], "next": None}, None], ids=str
+)
+def test_an_encoded_offset_that_the_api_takes_only_as_it_gave_it(lastpage, serve, refusal):
     def script(asked):
         start = int(asked.query.get("cursor", "offset:0").removeprefix("offset:"))
-        if start % 5 and refuses:
-            return Answer({}, 400)
+        if refusal and (start % 5 or asked.query.get("cursor") == "offset:0"):
+            return refusal
         start = 0 if start % 5 else start
         following = f"offset:{start + 5}" if start < 30 else None
         return {"data": things(35)[start : start + 5], "next": following}
@@ -249,6 +251,14 @@ def test_a_total_that_is_only_a_lower_bound(lastpage, serve, end, served, reason
     api = serve(lambda asked: pages(asked) | {"total": {"value": 30, "relation": "gte"}})
     run = lastpage.collect(source(api, OFFSET | end, total="total.value"))
     assert (run.reason, run.ids) == (reason, up_to(served))
+
+
+@pytest.mark.parametrize("keys", [{}, {"total": "total.value | total"}], ids=str)
+@pytest.mark.parametrize("relation", ["gte", "GREATER_THAN_OR_EQUAL_TO"])
+def test_a_lower_bound_that_is_not_named_so_plainly(lastpage, serve, keys, relation):
+    pages = position_pages(things(30))
+    api = serve(lambda asked: pages(asked) | {"total": {"value": 30, "relation": relation}})
+    assert lastpage.collect(source(api, OFFSET, **keys)).reason == "contradiction"
 
 
 def test_a_reply_lost_under_a_cursor_that_never_changes(lastpage, serve):

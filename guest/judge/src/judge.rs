@@ -183,6 +183,9 @@ impl Judge {
             return page.map(|_| None);
         }
         match page {
+            Ok(page) if self.may_not_be_understood(&place, &page) => {
+                Err(Fault::new(Trouble::Failed, "a position that no reply had named brought nothing"))
+            }
             Ok(page) => Ok(Some(self.take(place, Some(reply), &page, sink))),
             Err(fault) if self.is_past_the_last(&place, &fault) => {
                 Ok(Some(self.take(place, None, &Page::default(), sink)))
@@ -217,6 +220,14 @@ impl Judge {
         }
         self.pages.check_likeness(&self.query, reply, &page)?;
         Ok(page)
+    }
+
+    /// Some APIs answer a token that they did not give with an empty last page. So such a page means
+    /// nothing, until a token of our own writing has brought records.
+    fn may_not_be_understood(&mut self, place: &Place, page: &Page) -> bool {
+        let is_written = self.pattern.is_some() && matches!(place, Place::Number { .. });
+        self.end.takes_our_tokens |= is_written && page.length > 0;
+        is_written && !self.end.takes_our_tokens
     }
 
     fn take_fault(&mut self, place: &Place, fault: &Fault) {

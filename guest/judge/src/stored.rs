@@ -41,7 +41,7 @@ stored_form!(Judge {
 
     "sign" => end.sign, "confirmed" => end.is_confirmed, "path" => end.next_path,
     "hidden_next" => end.next_may_be_hidden, "size_agrees" => end.other_size_agrees,
-    "no_size" => end.other_size_is_impossible, "flag" => end.flag_works, "idle" => end.was_idle,
+    "no_size" => end.other_size_is_impossible, "flag" => end.flag_works, "written" => end.takes_our_tokens, "idle" => end.was_idle,
     "tail" => end.tail, "look_at" => end.look_at, "looks" => end.looks, "confirmed_last" => end.confirmed_last,
     "lone" => end.lone_page, "thinned" => end.is_thinned, "promise" => end.promise,
 

@@ -81,6 +81,8 @@ pub(crate) struct End {
     /// A page of another size has named a next page; was refused, or came at the usual size.
     pub other_size_agrees: bool,
     pub other_size_is_impossible: bool,
+    /// A token that no reply gave has brought records.
+    pub takes_our_tokens: bool,
     /// The source's `more` flag has been seen to say so.
     pub flag_works: bool,
     /// The last page with records brought none that the pass had not seen.

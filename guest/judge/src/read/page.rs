@@ -145,7 +145,8 @@ impl<'r, 'a> Page<'r, 'a> {
             .and_then(Json::flag)
             .or(find(&query.spec.paging.last).and_then(Json::flag).map(|last| !last));
         self.total = find(&query.spec.total).and_then(Json::count);
-        self.exceeded = self.total.take_if(|_| is_a_lower_bound(query, reply) == Some(true));
+        self.exceeded = lower_bound(query, reply);
+        self.total.take_if(|total| Some(*total) == self.exceeded);
         self.pages = find(&query.spec.paging.pages).and_then(Json::count);
         self.estimate = find(&query.spec.total_estimate).and_then(Json::count);
     }
@@ -244,10 +245,16 @@ pub fn is_keyed(object: &Json) -> bool {
 }
 
 /// Search engines say so beside the total, as in `{"value": 10000, "relation": "gte"}`.
-fn is_a_lower_bound(query: &Query, reply: &Reply) -> Option<bool> {
-    let names = query.spec.total.as_ref()?.names()?;
-    let holder = names.split_last()?.1.iter().try_fold(&reply.body, |node, name| node.get(name))?;
-    Some(holder.get("relation")?.text() == "gte")
+fn lower_bound(query: &Query, reply: &Reply) -> Option<u64> {
+    let named = query.spec.total.as_ref().and_then(Path::names).unwrap_or_default();
+    let is_exempt = query.spec.total_estimate.is_some() || envelope::is_ignored(query, "total", "total");
+    let usual = [&["total", "value"][..], &["hits", "total", "value"]].into_iter().filter(|_| !is_exempt);
+    [&named[..]].into_iter().chain(usual).find_map(|names| {
+        let (last, parents) = names.split_last()?;
+        let holder = parents.iter().try_fold(&reply.body, |node, name| node.get(name))?;
+        let relation = holder.get("relation")?.text().to_ascii_lowercase();
+        holder.get(last)?.count().filter(|_| relation == "gte" || relation.starts_with("greater"))
+    })
 }
 
 fn is_side_list(query: &Query, name: &str) -> bool {

@@ -384,6 +384,8 @@ impl Planner {
         let is_our_own =
             matches!(place, Some(Place::Number { size, .. }) if size.is_some() || !paging.counts_positions());
         let is_an_odd_offset = matches!(fault.status(), Some(400 | 422)) && paging.style == Style::Offset;
+        // A signed token that we have rewritten fails as a bad credential would.
+        let may_be_forged = !paging.counts_positions() && matches!(fault.status(), Some(401 | 403));
         match (&self.ask, &mut self.method) {
             (Ask::Session(0), _) if judge.session().was_refused() => {
                 self.ask = Ask::First;
@@ -397,7 +399,8 @@ impl Planner {
             (_, Method::Overlap(overlap))
                 if is_our_own && is_refusal
                     || overlap.is_untried(judge)
-                        && (is_our_own && fault.cause == Some(Cause::Unavailable) || is_an_odd_offset) =>
+                        && (is_our_own && (may_be_forged || fault.cause == Some(Cause::Unavailable))
+                            || is_an_odd_offset) =>
             {
                 self.make(Move::GiveUp)
             }
