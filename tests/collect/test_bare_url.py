@@ -60,3 +60,12 @@ def test_one_part_with_a_link_vouches_for_the_others(lastpage, serve, pages, rea
 
     keys = source(serve(script), {"style": "link"}, "/${value}", records="$")
     assert lastpage.collect(keys | {"partitions": {"values": ["a", "b"]}}).reason == reason
+
+
+def test_a_total_that_the_first_page_does_not_meet_starts_the_search(lastpage, serve):
+    def script(asked):
+        offset = int(asked.query.get("offset", 0))
+        return {"data": things(55)[offset:][:20], "total": 55, "offset": offset, "limit": 20}
+
+    done = lastpage.run("collect", serve(script).url + "/things")
+    assert done.returncode == 0 and len(done.stdout.splitlines()) == 55, done.stderr

@@ -15,7 +15,7 @@ use lastpage_formats::json::{Json, one_line};
 use lastpage_formats::prelude::*;
 use lastpage_formats::time::{parse_date, timestamp};
 use lastpage_formats::to_json;
-use lastpage_judge::Obligation;
+use lastpage_judge::{Judge, Obligation};
 use lastpage_source::Error;
 use lastpage_source::Options;
 use lastpage_source::schema::{Style, Table};
@@ -170,7 +170,7 @@ fn set_aside(io: &Io, other: &Io) {
 }
 
 /// A URL alone means "follow the Link header", which is only a guess.
-fn says_nothing_of_paging(query: &Query) -> bool {
+pub(crate) fn says_nothing_of_paging(query: &Query) -> bool {
     let paging = query.keys.get("paging").and_then(Value::as_object);
     let is_bare = |paging: &Table| paging.len() == 1 && query.spec.paging.style == Style::Link;
     paging.is_some_and(is_bare) && query.spec.preset.is_none() && query.parts.is_none()
@@ -182,7 +182,8 @@ async fn search(io: &Io, walk: &mut Walk, options: &Options, find: Finder) -> bo
     walk.history.holds_notes = false;
     let is_open = |obligation| walk.verdict().proof.of(obligation).is_none();
     let may_go_on = !is_open(Obligation::Start) && (is_open(Obligation::End) || is_open(Obligation::Count));
-    let has_no_link = walk.has_ended() && walk.halted().is_none() && may_go_on;
+    let has_no_link =
+        walk.judge().is_some_and(Judge::has_seen_an_end) && walk.halted().is_none() && may_go_on;
     let trying = io.with_tape(io.is_recorded());
     let (found, requests) =
         if has_no_link { find(&trying, options, &walk.query).await } else { Default::default() };
