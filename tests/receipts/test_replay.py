@@ -33,7 +33,14 @@ def says(lastpage, folder, code, message):
         ("report.json", "Checked 25", "Checked 26", "report.json: `statement`"),
         ("report.json", '"account": "acme"', '"account": "other"', "`scope.account`"),
         ("source.json", '"param": "cursor"', '"param": "c"', "source.json: `paging.param`"),
-        ("receipt.json", "/things", "/others", f"{EXCHANGES}: line 1"),
+        ("receipt.json", "/things", "/others", "receipt.json: `source_digest`"),
+        (
+            "receipt.json",
+            '"finished_ms": 1',
+            '"finished_ms": 1000, "was": 1',
+            "not within the walk's",
+        ),
+        ("steps.jsonl", "\n", '\n{"found":{"url":"http://example.com/"}}\n', "steps.jsonl: line 2"),
         ("receipt.json", '"delivered": 25', '"delivered": 30', "receipt.json"),
         ("steps.jsonl", '"ended":true', '"ended":false', "steps.jsonl"),
         ("steps.jsonl", '"judged":1', '"judged":99999999999', "steps.jsonl: line 2"),
@@ -98,9 +105,13 @@ def test_a_newer_format_is_refused(lastpage, folder):
 def test_a_stricter_judge_gives_both_verdicts(lastpage, folder):
     forge(folder, "receipt.json", '"judge": 1', '"judge": 0')
     forge(folder, "report.json", "and reached the end", "up to the end")
-    says(lastpage, folder, 0, "and reached the end")
+    says(
+        lastpage, folder, 0, "This release says: Checked 25 records from source in acme and reached"
+    )
     forge(folder, EXCHANGES, '"next": null', '"next": null, "has_more": true')
-    says(lastpage, folder, 3, "up to the end. The list is complete.\nThis release asks for more")
+    says(lastpage, folder, 3, "up to the end. The list is complete.\nThis release says")
+    forge(folder, "source.json", "/things", "/others")
+    says(lastpage, folder, 4, "source.json: `url`")
 
 
 def test_the_first_format_still_replays(lastpage):

@@ -143,7 +143,8 @@ def test_no_credential_or_cookie_is_in_any_file(receipt, serve, keys):
         link = None if is_last else f"/things?after=x&sig={quote(SECRET, safe='')}"
         body = json.dumps({"data": [{"id": int(is_last), "key": SECRET}], "next": link})
         return Answer(
-            body.replace("/", "\\/"), headers={"Set-Cookie": "session=crumb", "X-Key": SECRET}
+            body.replace("/", "\\/"),
+            headers={"Set-Cookie": "session=crumb", "Authorization": "crumb", "X-Key": SECRET},
         )
 
     folder = receipt(
@@ -161,7 +162,7 @@ def test_a_cursor_that_holds_the_credential_replays(receipt, serve):
 
     keys = source(serve(echo), auth={"type": "bearer", "env": "TOKEN"})
     exchanges = read(receipt(keys, env={"TOKEN": SECRET}) / EXCHANGES)
-    assert receipt.report["complete"] and exchanges.count('LASTPAGE-REDACTED"') == 1
+    assert receipt.report["complete"] and exchanges.count('LASTPAGE-REDACTED"') == 2
 
 
 def test_a_filter_that_is_only_named_like_a_credential_changes_no_record(receipt, serve):

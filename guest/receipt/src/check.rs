@@ -40,15 +40,18 @@ async fn check(folder: Folder<'_>) -> Result<String, Error> {
         return Ok(to_json(&report));
     }
     // Another release may have other words, and may ask for more evidence or for less.
-    let lasting = |it: &Value| {
-        let (scope, distinct) = (&it["scope"], &it["counts"]["distinct"]);
-        json!({"scope": {"account": scope["account"], "filter": scope["filter"]}, "counts": {"distinct": distinct}})
+    let lasting = |report: &Value| {
+        let mut scope = report["scope"].as_object().cloned().unwrap_or_default();
+        scope.remove("excludes");
+        json!({"scope": scope, "counts": {"distinct": report["counts"]["distinct"]}})
     };
     agree(REPORT, &lasting(&recorded), &lasting(&report))?;
-    match (recorded["complete"] == true, report["complete"] == true) {
-        (true, false) => report["recorded"] = recorded,
-        (false, true) => report = recorded,
-        _ => {}
+    let url = |keys: Value| json!({"url": keys["url"]});
+    agree(SOURCE, &url(folder.json(SOURCE).await?), &url(player.walk.query.keys.clone().into()))?;
+    if recorded["complete"] != true && report["complete"] == true {
+        report = recorded;
+    } else if recorded["statement"] != report["statement"] || recorded["complete"] != report["complete"] {
+        report["recorded"] = recorded;
     }
     Ok(to_json(&report))
 }

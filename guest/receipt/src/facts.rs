@@ -51,6 +51,8 @@ impl Facts {
         // The digest was made before a credential was taken out.
         if text.contains(HIDDEN) {
             source.digest = facts["source_digest"].as_str().unwrap_or("").into();
+        } else if facts["source_digest"] != source.digest {
+            return Err(folder.mismatch(FACTS, "`source_digest` is not that of its `source`"));
         }
         let query =
             source.bind(&facts["arguments"].as_object().cloned().unwrap_or_default()).map_err(wrong)?;

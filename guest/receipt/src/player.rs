@@ -12,6 +12,9 @@ use lastpage_walk::tape::{Exchanged, Taped};
 use lastpage_walk::{Novelty, Walk};
 use serde_json::Value;
 
+/// A clock may be set back during a walk.
+const CLOCK_SLACK_MS: u64 = 3_600_000;
+
 pub struct Player<'a> {
     folder: Folder<'a>,
     steps: Reader<'a>,
@@ -51,7 +54,14 @@ impl<'a> Player<'a> {
         for _ in 0..step.judged {
             // Only the last one's body is read, and each may be large.
             exchanges.iter_mut().flat_map(|it| &mut it.response).for_each(|redirect| redirect.body = None);
-            exchanges.push(self.exchange().await?);
+            let exchanged = self.exchange().await?;
+            let (started_ms, finished_ms) = (self.ending.started_ms, self.ending.finished_ms);
+            let window =
+                started_ms.saturating_sub(CLOCK_SLACK_MS)..=finished_ms.saturating_add(CLOCK_SLACK_MS);
+            if !window.contains(&exchanged.time_ms) {
+                return Err(self.exchanges.mismatch("its time is not within the walk's"));
+            }
+            exchanges.push(exchanged);
         }
         let (mut lines, before, delivered) = (String::new(), self.records, self.ending.delivered);
         let mut sink = |record: &Json, novelty| {

@@ -7,7 +7,7 @@ use lastpage_formats::suggest::plain;
 use lastpage_formats::{sort_by, to_json};
 use serde_json::Value;
 
-const ENDINGS: &str = "token secret password passwd signature credential apikey accesskey secretkey \
+const ENDINGS: &str = "token secret password passwd pwd signature credential apikey accesskey secretkey \
     privatekey authkey appkey subscriptionkey jwt authorization";
 /// These name a credential as a parameter, but deep in a body they are ordinary fields.
 const VAGUE_NAMES: &str = "key sig auth pass appid";

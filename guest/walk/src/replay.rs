@@ -1,5 +1,6 @@
 //! Shows the judge a recorded walk. The planner has no part in this, so a receipt stays good when it changes.
 
+use crate::collect::says_nothing_of_paging;
 use crate::exchange::{redirect, wire_form};
 use crate::list::List;
 use crate::parts::Share;
@@ -13,7 +14,7 @@ use lastpage_formats::stored_form;
 use lastpage_judge::read::reply::{Received, Reply};
 use lastpage_judge::{Place, Sink};
 use lastpage_source::Query;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use crate::exchange::MOST_REDIRECTS;
 
@@ -90,8 +91,9 @@ impl Walk {
             return Err("the walk has no such step");
         }
         if !step.found.is_null() {
-            *self =
-                Self::start_with(&self.query, step.found.clone(), io).or(Err("its keys are not valid"))?;
+            let other = Self::start_with(&self.query, step.found.clone(), io).ok();
+            let other = other.filter(|_| may_be_found(&self.query, &step.found));
+            *self = other.ok_or("the source has no use for these keys")?;
         }
         let mut seen = Seen::default();
         if let (Body::List(list), Some(place)) = (&mut self.body, &step.place) {
@@ -151,6 +153,24 @@ impl List {
         let rows = outcome.as_ref().ok().and_then(Option::as_ref).map(|read| (read.start, read.length));
         Ok(Seen { rows, has_failed: outcome.is_err(), stopped: None })
     }
+}
+
+/// A walk changes its source only to find how a bare URL pages, or to drop a preset's page size.
+/// Any other keys could turn the receipt of one list into that of another.
+fn may_be_found(query: &Query, found: &Value) -> bool {
+    let keeps_the_list = |url: &str| {
+        let (own, new) = (query.base.address.to_string(), url.split_once("${").unwrap_or((url, "")));
+        // The hole stands where the first page's position does.
+        own.starts_with(new.0)
+            && !new.1.is_empty()
+            && own.ends_with(new.1.split_once('}').unwrap_or_default().1)
+    };
+    let changes_the_request =
+        ["headers", "query", "body", "method", "params"].iter().any(|key| found.get(key).is_some());
+    *found == json!({"paging": {"size": false}})
+        || says_nothing_of_paging(query)
+            && !changes_the_request
+            && found["url"].as_str().is_none_or(keeps_the_list)
 }
 
 /// Some protocols number each request, and any number will do.

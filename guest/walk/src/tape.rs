@@ -73,8 +73,9 @@ impl Exchanged {
         let body = |body: &Option<String>| body.as_deref().map_or("null".into(), text);
         let headers = |headers: &[(String, String)]| {
             let pairs = headers.iter().filter(|(name, _)| name != mark::HEADER).map(|(name, value)| {
-                let is_a_cookie = name.eq_ignore_ascii_case("set-cookie");
-                let value = if is_a_cookie { HIDDEN.into() } else { scrubber.scrub_value(name, value) };
+                let is_a_secret =
+                    ["set-cookie", "authorization"].iter().any(|it| name.eq_ignore_ascii_case(it));
+                let value = if is_a_secret { HIDDEN.into() } else { scrubber.scrub_value(name, value) };
                 format!("[{},{}]", text(name), to_json(&*value))
             });
             Cow::from(format!("[{}]", pairs.collect::<Vec<_>>().join(",")))

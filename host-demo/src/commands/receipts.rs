@@ -38,7 +38,7 @@ pub fn replay(engine: &Engine, log: &Log, receipt: &Path) -> Result<Exit> {
     let statement = report["statement"].as_str().unwrap_or_default();
     log.say(&match report["recorded"]["statement"].as_str() {
         Some(then) => {
-            format!("The receipt says: {then}\nThis release asks for more evidence, and says: {statement}")
+            format!("The receipt, from another release, says: {then}\nThis release says: {statement}")
         }
         None => format!("The records and the verdict follow from the recorded replies. {statement}"),
     });
