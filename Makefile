@@ -51,8 +51,9 @@ tools:
 
 dist: build
 	$(MAKE) -C plugin dist
-	$(MAKE) -C bindings/python dist
+	$(MAKE) -C bindings/python dist command
 	$(MAKE) -C bindings/js dist
+	node bindings/js/pack-command.mjs target/release/lastpage dist
 	cp dist/lastpage.wasm host-demo/
 	cargo package --package lastpage --locked --no-verify --allow-dirty; status=$$?; rm host-demo/lastpage.wasm; exit $$status
 	cp target/package/lastpage-$(VERSION).crate dist/
@@ -80,7 +81,7 @@ test-packages: dist tools
 	$(MAKE) -C plugin test
 	$(MAKE) -C bindings/python test
 	$(MAKE) -C bindings/js test
-	$(VENV)/pytest -q -n 2 tests/hosts/test_same_results.py tests/hosts/test_credentials.py
+	$(VENV)/pytest -q -n 2 tests/hosts --ignore tests/hosts/test_cargo_install.py
 
 # Alone, the command enables fewer features, so wasmtime is built again. That is too slow for `make test`.
 test-install: dist tools

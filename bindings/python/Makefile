@@ -13,9 +13,14 @@ SOURCES := $(shell find src -name __pycache__ -prune -o -print)
 # Packages are installed uncompiled, which is quicker, and compiled as they are first imported.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: dist install lint test tools
+.PHONY: command dist install lint test tools
 
 dist: $(WHEEL)
+
+# The wheel for this platform, which also has the command.
+command: $(VENV)/.installed
+	LASTPAGE_COMPONENT=$(COMPONENT) LASTPAGE_COMMAND=$(ROOT)/target/release/lastpage \
+		$(PYTHON) -m hatchling build --target wheel --directory $(ROOT)/dist
 
 tools: $(VENV)/.installed
 

@@ -1,4 +1,7 @@
-"""Puts the component into the package. It is built from the checkout, and never committed."""
+"""Puts the component into the package. It is built from the checkout, and never committed.
+
+With LASTPAGE_COMMAND naming the built command, the wheel is for this platform and installs that too.
+"""
 
 import os
 import subprocess
@@ -6,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from packaging.tags import platform_tags
 
 PACKAGED = "lastpage/lastpage.wasm"
 COMPONENT_MAGIC = b"\0asm\x0d\0\x01\0"
@@ -20,6 +24,11 @@ ADVICE = (
 
 class ComponentHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if command := os.environ.get("LASTPAGE_COMMAND"):
+            # The command may need this machine's C library, so the wheel claims no older one.
+            platform = next(tag for tag in platform_tags() if not tag.startswith("linux_"))
+            build_data.update(tag=f"py3-none-{platform}", pure_python=False)
+            build_data["shared_scripts"][command] = Path(command).name
         root = Path(self.root)
         if (root / "src" / PACKAGED).exists():
             return  # An sdist carries it.

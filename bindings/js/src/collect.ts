@@ -107,7 +107,14 @@ export function startWalk(
     try {
       await unlessAborted(client.check(), signal);
       const result = parse(
-        yield* drive(run, { fetch: client.fetch, identity: client.identity, store, folders: receipt && { receipt }, log, signal }),
+        yield* drive(run, {
+          fetch: client.fetch,
+          identity: client.identity,
+          store,
+          folders: receipt && { receipt },
+          log,
+          signal,
+        }),
       ) as Report | { error: LastpageError };
       if ("error" in result) throw new LastpageError(result.error.code, result.error.message);
       return result;

@@ -54,7 +54,7 @@ class Driver:
                     raise
                 except LastpageError as error:
                     self._event = failed("outlet", str(error))
-            elif step == "load" and payload.startswith("identity/"):
+            elif step == "load" and self._fetcher and payload.startswith("identity/"):
                 self._event = failed("outlet", "the run was interrupted")
                 seconds = int(payload.removeprefix("identity/")) / 1000
                 self._event = Event(
