@@ -9,7 +9,7 @@ use crate::count::Count;
 use crate::end::End;
 use crate::gaps::Gaps;
 use crate::identity::{Identity, Novelty, Print};
-use crate::ledger::Ledger;
+use crate::ledger::{Key, Ledger, Space};
 use crate::pages::Pages;
 use crate::place::Place;
 use crate::read::fault::{Cause, Fault, Trouble};
@@ -205,6 +205,16 @@ impl Judge {
     /// Whether `observe` would find a record in this reply that it has never seen.
     pub fn has_news(&self, place: &Place, reply: &Reply, now_ms: u64) -> bool {
         self.page(place, reply, now_ms).is_ok_and(|page| !self.ledger.knows(&page.prints))
+    }
+
+    /// The keys of records that `observe` would look up, for a ledger that has shelves.
+    pub fn keys_in(&self, request: &Draft, reply: &Reply, now_ms: u64) -> Vec<Key> {
+        let page = self.locate(request).and_then(|place| self.page(&place, reply, now_ms).ok());
+        let mut keys = Vec::new();
+        for print in page.iter().flat_map(|page| &page.prints) {
+            keys.extend_from_slice(&[print.key, print.key.derive(Space::Fields, 0)]);
+        }
+        keys
     }
 
     fn page<'r, 'a>(&self, place: &Place, reply: &'r Reply<'a>, now_ms: u64) -> Result<Page<'r, 'a>, Fault> {

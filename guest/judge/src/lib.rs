@@ -43,7 +43,7 @@ mod verdict;
 pub use caveats::{Caveat, fits_filter, list_goes_on};
 pub use identity::{Novelty, Print};
 pub use judge::{Judge, Reading, Sequel, Sink};
-pub use ledger::{Key, Ledger, Space};
+pub use ledger::{Key, Ledger, ShelfName, Space};
 pub use place::{Numbering, Place};
 pub use union::{Arrival, Union};
 pub use verdict::{Assumption, Check, Complete, Finding, Lack, Obligation, Proof, Reason, Verdict};

@@ -2,7 +2,7 @@
 //! and when the parts together deliver each record once and reach the undivided list's total.
 
 use crate::judge::Sink;
-use crate::ledger::Ledger;
+use crate::ledger::{Key, Ledger};
 use crate::read::envelope::NextPath;
 use crate::verdict::*;
 use crate::{Caveat, Judge, Novelty, Print};
@@ -60,6 +60,11 @@ impl Union {
 
     fn division(&self) -> Option<&Division> {
         self.query.parts.as_ref().map(|plan| &plan.division)
+    }
+
+    /// The key that `gather` would look up.
+    pub fn key_of(&self, record: &Json) -> Key {
+        Print::of(record, &self.query.id).key
     }
 
     /// Delivers a part's record, unless another part has.

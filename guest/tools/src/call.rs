@@ -15,6 +15,7 @@ use lastpage_source::schema::{Param, Table, as_text};
 use lastpage_source::{Query, Source};
 use lastpage_walk::run::{Io, Platform, Run};
 use lastpage_walk::seal::Seal;
+use lastpage_walk::shelves::Shelves;
 use lastpage_walk::{Limits, Walk};
 use serde_json::Value;
 
@@ -101,6 +102,11 @@ impl<'a> Call<'a> {
         (mut own, mut params): (Table, Table),
         bind: &dyn Fn(&Table) -> Result<Query, Error>,
     ) -> Result<Self, Error> {
+        // A call of a scan reads many pages, so it is better off with its whole ledger at hand.
+        if !scans && !cursors.sealed {
+            let gone = cursor::expired("This cursor has expired.");
+            drop(io.shelves().set(Shelves::new(Seal::new(options)?, gone)));
+        }
         let cursor = own.remove("cursor").as_ref().and_then(cursor_text);
         let job = options.job.clone().filter(|_| scans);
         let from = match job.clone().or(cursor) {

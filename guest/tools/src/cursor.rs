@@ -2,6 +2,7 @@
 //! carries its place itself, and so has no room for records or ids.
 
 use crate::coverage::stalled;
+use crate::log::Log;
 use alloc::rc::Rc;
 use lastpage_formats::prelude::*;
 use lastpage_formats::{from_bytes, prune, to_json, to_value};
@@ -12,12 +13,12 @@ use lastpage_walk::binding::{Binding, Mismatch};
 use lastpage_walk::report::Reason;
 use lastpage_walk::run::Io;
 use lastpage_walk::seal::{Seal, decode, encode};
-use lastpage_walk::{Limits, Walk};
+use lastpage_walk::{Limits, Walk, shelves};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Counted from the last fetch.
-const LIFETIME_MS: u64 = 4 * 3_600_000;
+pub const LIFETIME_MS: u64 = 4 * 3_600_000;
 const STORED: &str = "lp_";
 const SEALED: &str = "lp.";
 const RANDOM_BYTES: usize = 12;
@@ -36,8 +37,11 @@ pub struct Place {
     pub arguments: Table,
     /// The walk's state, without the fields that have their defaults.
     pub walk: Value,
-    /// The keys of stored items.
+    /// The walk's ledger. The first release stored it whole, in the item whose key is `ledger`.
+    #[serde(skip_serializing_if = "Log::is_empty")]
+    pub changes: Log,
     pub ledger: Option<String>,
+    /// The key of a stored item.
     pub buffer: Option<String>,
     /// Items shown by the whole chain.
     pub shown: u64,
@@ -45,9 +49,11 @@ pub struct Place {
     pub skip: usize,
     /// The fingerprint of the last item shown.
     pub marker: Option<u32>,
-    /// What a scan has counted.
+    /// What a scan has counted, and the changes to apply to that.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub scan: Value,
+    #[serde(skip_serializing_if = "Log::is_empty")]
+    pub tallies: Log,
     /// The scan has ended, and `buffer` holds its rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<crate::scan::Finished>,
@@ -69,7 +75,7 @@ impl Place {
 }
 
 pub struct Cursors<'a> {
-    io: &'a Io,
+    pub io: &'a Io,
     seal: &'a Seal,
     owner: String,
     binding: Binding,
@@ -132,9 +138,11 @@ impl<'a> Cursors<'a> {
         if self.binding.differs_from(place.binding.as_deref()) {
             let mut walk = place.result.is_none().then(|| place.walk(query)).transpose()?;
             if let Some(walk) = &mut walk {
-                walk.ledger().apply(&self.attachment(&place.ledger).await?);
+                place.load_ledger(self, walk.ledger()).await?;
             }
-            match self.binding.admit(place.binding.as_deref(), walk.as_mut(), self.io, limits).await {
+            let admitted = self.binding.admit(place.binding.as_deref(), walk.as_mut(), self.io, limits).await;
+            shelves::check(self.io)?;
+            match admitted {
                 Ok(()) => {}
                 Err(Mismatch::Unread(reason, walk)) => return Err(stalled(reason, &walk, self.io)),
                 Err(other) => {
@@ -169,10 +177,16 @@ impl<'a> Cursors<'a> {
     }
 
     /// Stores a large part of a place, and gives its key.
-    pub async fn attach(&self, content: &[u8], place: &Place) -> Result<Option<String>, Error> {
+    pub async fn attach(&self, content: &[u8], expires_ms: u64) -> Result<String, Error> {
         let key = format!("part/{}", encode(&self.io.random::<RANDOM_BYTES>()));
-        self.store(key.clone(), content, place.expires_ms).await?;
-        Ok(Some(key))
+        self.store(key.clone(), content, expires_ms).await?;
+        Ok(key)
+    }
+
+    /// Keeps an item for longer. One that is gone is missed only by the call that needs it.
+    pub async fn renew(&self, key: &str, expires_ms: u64) -> Result<(), Error> {
+        let Some(sealed) = self.io.load(key.into()).await? else { return Ok(()) };
+        self.io.store(key.into(), sealed, Some(expires_ms.saturating_sub(self.io.wall_ms()))).await
     }
 
     pub async fn attachment(&self, key: &Option<String>) -> Result<Vec<u8>, Error> {

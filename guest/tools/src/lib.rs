@@ -14,6 +14,7 @@ mod definition;
 mod describe;
 mod list;
 mod listing;
+mod log;
 mod names;
 mod question;
 mod scan;

@@ -10,7 +10,7 @@ use lastpage_formats::to_json;
 use lastpage_source::Error;
 use lastpage_source::projection::{DEFAULT_ITEMS, MOST_BYTES, project};
 use lastpage_walk::report::Reason;
-use lastpage_walk::{Limits, Novelty, Print, Walk};
+use lastpage_walk::{Limits, Novelty, Print, Walk, shelves};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -21,6 +21,8 @@ const SPARE_BYTES: usize = 400;
 const SEALED_CURSOR_BYTES: usize = 4000;
 /// A run of empty pages longer than this is crossed over several calls.
 const MOST_FETCHES: u32 = 200;
+/// Each fetch loads the whole log of the ledger, so its items are joined early.
+const LOG_GROUP: u32 = 4;
 
 #[derive(Serialize)]
 struct Answer {
@@ -129,7 +131,7 @@ impl<'a> Chain<'a> {
     /// Fetches until the page is full. Gives the reason if the walk stopped short of that.
     async fn fetch(&mut self, limits: Limits) -> Result<Option<Reason>, Error> {
         let (cursors, query) = (&self.call.cursors, &self.call.query);
-        self.walk.ledger().apply(&cursors.attachment(&self.place.ledger).await?);
+        self.place.load_ledger(cursors, self.walk.ledger()).await?;
         let (mut stopped, mut fetches) = (None, 0);
         let mut resumes_after =
             self.place.marker.filter(|_| cursors.sealed).map(|marker| (marker, self.place.skip));
@@ -143,6 +145,7 @@ impl<'a> Chain<'a> {
                 }
             };
             stopped = self.walk.step(self.call.io, limits, &mut sink).await.err();
+            shelves::check(self.call.io)?;
             self.walk.progress(self.call.io).await;
             if stopped.is_none() {
                 let seen =
@@ -187,8 +190,9 @@ impl<'a> Chain<'a> {
         }
         self.place.walk = self.walk.stored();
         self.place.skip = 0;
-        self.place.ledger = cursors.attach(&self.walk.ledger().to_bytes(), &self.place).await?;
-        self.place.buffer = cursors.attach(self.waiting.join("\n").as_bytes(), &self.place).await?;
+        self.place.save_ledger(cursors, self.walk.ledger(), LOG_GROUP).await?;
+        self.place.buffer =
+            Some(cursors.attach(self.waiting.join("\n").as_bytes(), self.place.expires_ms).await?);
         match &self.call.from {
             Some((cursor, _)) => cursors.update(cursor, &self.place).await,
             None => Ok(()),

@@ -174,7 +174,12 @@ impl Walk {
         if let (Some(reason), []) = (stopped, &prints[..]) {
             return Err(Mismatch::Unread(reason, fresh.into()));
         }
-        let ledger = self.ledger();
+        let (ledger, keys) = (self.ledger(), prints.iter().map(|print| print.key).collect::<Vec<_>>());
+        if let Some(shelves) = io.shelves().get()
+            && let Err(reason) = shelves.recall(io, ledger, &keys).await
+        {
+            return Err(Mismatch::Unread(reason, fresh.into()));
+        }
         let is_unchanged = |print: &Print| Some(ledger.get(print.key)?[0] == print.content);
         let rows: Vec<_> = prints.iter().filter_map(is_unchanged).collect();
         let last = prints.iter().rev().take_while(|print| is_unchanged(print) == Some(true)).count();

@@ -99,7 +99,9 @@ pub async fn drain(
     }
     let (scrubber, loading) = (Scrubber::new(&walk.query.own), io.with_tape(true));
     let mut output = match &mut checkpoint {
-        Some(checkpoint) => checkpoint.load(&loading, walk, options).await?.unwrap_or_default(),
+        Some(checkpoint) => {
+            checkpoint.load(&loading, walk, options, &mut |_| Ok(())).await?.unwrap_or_default()
+        }
         None => Output::default(),
     };
     if let Some(finished_ms) = walk.history.finished_ms {

@@ -21,9 +21,6 @@ const LONGEST_BACKOFF_MS: u64 = 60_000;
 /// A garbled body is sometimes a passing fault, and more often a login page.
 const MOST_RETRIES_OF_UNREADABLE: u32 = 2;
 
-/// Takes a reply, or why none came, and may find fault with it.
-type Reader<'r, T> = &'r mut dyn FnMut(Result<&Reply, Fault>) -> Result<T, Fault>;
-
 pub struct Exchange<'a> {
     io: &'a Io,
     spec: &'a Spec,
@@ -39,7 +36,12 @@ impl<'a> Exchange<'a> {
         Self { io, spec, history, deadline_ms, has_retried: false }
     }
 
-    pub async fn fetch<T>(&mut self, draft: &Draft, read: Reader<'_, T>) -> Result<T, Fault> {
+    /// `read` takes a reply, or why none came, and may find fault with it.
+    pub async fn fetch<T>(
+        &mut self,
+        draft: &Draft,
+        mut read: impl AsyncFnMut(Result<&Reply, Fault>) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
         let mut retries = 0;
         if let wait_ms @ 1.. = self.history.not_before_ms.saturating_sub(self.io.wall_ms()) {
             let asked = Fault::new(Trouble::Transient, "the provider has asked us to wait");
@@ -47,8 +49,8 @@ impl<'a> Exchange<'a> {
         }
         loop {
             let outcome = match self.send(draft.clone()).await {
-                Ok(received) => read(Ok(&Reply::new(self.spec, &received))),
-                Err(fault) => read(Err(fault)),
+                Ok(received) => read(Ok(&Reply::new(self.spec, &received))).await,
+                Err(fault) => read(Err(fault)).await,
             };
             let Err(fault) = outcome else { return outcome };
             let allowed = match fault.trouble {

@@ -54,7 +54,11 @@ impl List {
         }
         let (request, judge) = (self.judge.request(&place), &mut self.judge);
         let mut exchange = Exchange::new(io, &query.spec, history, limits.deadline_ms);
-        let mut read = |reply: Result<&Reply, Fault>| {
+        let read = async |reply: Result<&Reply, Fault>| {
+            if let (Some(shelves), Ok(reply)) = (io.shelves().get(), &reply) {
+                let keys = judge.keys_in(&request, reply, io.wall_ms());
+                shelves.recall(io, judge.ledger(), &keys).await.map_err(|reason| Fault::stop(reason, ""))?;
+            }
             if at_limit && reply.as_ref().is_ok_and(|reply| judge.has_news(&place, reply, io.wall_ms())) {
                 return Err(Fault::stop(Reason::PageLimit, ""));
             }
@@ -62,7 +66,7 @@ impl List {
             let reply = reply.inspect_err(|_| judge.observe_silence())?;
             judge.observe(&request, reply, io.wall_ms(), sink)
         };
-        let (outcome, retried) = (exchange.fetch(&request, &mut read).await, exchange.has_retried);
+        let (outcome, retried) = (exchange.fetch(&request, read).await, exchange.has_retried);
         if let Ok(Some(reading)) = &outcome {
             self.count(query, history, reading);
         }

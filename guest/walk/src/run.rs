@@ -2,9 +2,10 @@
 //! step. Each `await` parks its branch of the operation with one step, and the host's event wakes it.
 
 use crate::pace::Pace;
+use crate::shelves::Shelves;
 use crate::tape::{Exchanged, Tape};
 use alloc::rc::Rc;
-use core::cell::{Cell, RefCell, RefMut};
+use core::cell::{Cell, OnceCell, RefCell, RefMut};
 use core::future::poll_fn;
 use core::pin::Pin;
 use core::task::{Context, Poll, Waker};
@@ -99,6 +100,7 @@ pub trait Relay {
 
 struct Mailbox {
     platform: Box<dyn Platform>,
+    shelves: OnceCell<Shelves>,
     /// Steps that the host has not been given yet.
     asked: RefCell<Vec<(Step, Answer)>>,
     cancelled: Cell<bool>,
@@ -184,6 +186,10 @@ impl Io {
         }
     }
 
+    pub fn shelves(&self) -> &OnceCell<Shelves> {
+        &self.0.shelves
+    }
+
     pub fn cancelled(&self) -> bool {
         self.0.cancelled.get()
     }
@@ -263,9 +269,12 @@ impl Run {
     where
         F: Future<Output = Result<String, Error>> + 'static,
     {
-        let (asked, cancelled, deferred, has_seen_marks, pace) = Default::default();
-        let io =
-            Io(Rc::new(Mailbox { platform, asked, cancelled, deferred, has_seen_marks, pace }), None, None);
+        let (shelves, asked, cancelled, deferred, has_seen_marks, pace) = Default::default();
+        let io = Io(
+            Rc::new(Mailbox { platform, shelves, asked, cancelled, deferred, has_seen_marks, pace }),
+            None,
+            None,
+        );
         let (result, current, fetching, sleeping) = Default::default();
         Self { operation: Box::pin(start(io.clone())), io, result, current, fetching, sleeping }
     }

@@ -1,9 +1,10 @@
 //! A scan that has outlasted its call. A job carries it on from a checkpoint of its own, and writes
 //! where it stands under the cursor, which calls then only read.
 
-use super::Scan;
+use super::{MATCHED, Scan, tally_at};
 use crate::call::Call;
 use crate::cursor::Place;
+use crate::log::Log;
 use lastpage_formats::prelude::*;
 use lastpage_formats::to_json;
 use lastpage_source::Error;
@@ -13,11 +14,10 @@ use lastpage_walk::report::Reason;
 use lastpage_walk::run::{Event, Step};
 
 const SAVE_EVERY_MS: u64 = 1000;
-/// Each save appends the whole tally, so a large one is saved less often: this many bytes a millisecond.
-const SAVED_BYTES_PER_MS: u64 = 20;
+/// Calls read the tally so far from one item, which is replaced. So a large one is written less often
+/// than the progress: this many bytes a millisecond.
+const PUBLISHED_BYTES_PER_MS: u64 = 20;
 const POLL_EVERY_MS: u64 = 200;
-/// The inner ledger that holds the matched ids. Those of parts are numbered from 1.
-const MATCHED: u32 = 0;
 
 /// Asks the host to see that the cursor's job runs.
 pub async fn ask_for(call: &Call<'_>, cursor: &str) -> Result<(), Error> {
@@ -42,7 +42,7 @@ pub async fn poll(mut scan: Scan<'_>, cursor: &str, place: &Place) -> Result<Str
         scan.walk = place.walk(&call.query)?;
         scan.walk.progress(call.io).await;
     }
-    scan.restore(&place.scan)?;
+    scan.restore(tally_at(call, &place).await?);
     if place.has_ended {
         scan.finish(place.stopped, None).await
     } else {
@@ -70,9 +70,12 @@ pub async fn work(mut scan: Scan<'_>, key: &str, place: &Place) -> Result<String
 async fn carry_on(scan: &mut Scan<'_>, key: &str, place: &Place) -> Result<Option<Reason>, Error> {
     let call = scan.call;
     let (io, mut checkpoint) = (call.io, Checkpoint::new(&call.query, call.options)?);
-    if let Some(output) = checkpoint.load(io, &mut scan.walk, call.options).await? {
-        scan.restore(&serde_json::from_str(&output.pending).unwrap_or_default())?;
-    } else if place.ledger.is_some() {
+    let mut saved = scan.tally.blank();
+    if checkpoint.load(io, &mut scan.walk, call.options, &mut |it| saved.apply(&it.pending)).await?.is_some()
+    {
+        scan.restore(saved);
+        scan.tally.mark_saved();
+    } else if place.has_a_ledger() {
         scan.load(place).await?;
         scan.walk.ledger().put_inner(MATCHED, core::mem::take(&mut scan.examiner.counted));
         checkpoint.unsaved = scan.walk.ledger().to_bytes();
@@ -80,16 +83,29 @@ async fn carry_on(scan: &mut Scan<'_>, key: &str, place: &Place) -> Result<Optio
         // The job was removed, and with it the ids that it had seen.
         return Ok(Some(Reason::Cancelled));
     }
-    let (limits, mut stopped, mut due_ms) = (Limits::new(call.options, io), None, 0);
+    let (limits, mut stopped) = (Limits::new(call.options, io), None);
+    let (mut save_ms, mut publish_ms, mut tallies) = (0, 0, Log::default());
     loop {
         let is_over = stopped.is_some() || scan.walk.has_ended();
         checkpoint.unsaved.extend(scan.walk.ledger().take_changes());
-        if is_over || io.steady_ms() >= due_ms {
-            let place = scan.place();
-            let output = Output { delivered: 0, pending: to_json(&place.scan) };
+        if is_over || io.steady_ms() >= save_ms {
+            let output = Output { delivered: 0, pending: scan.tally.take_changes() };
             checkpoint.save(io, &mut scan.walk, &output).await?;
-            publish(scan, key, place).await?;
-            due_ms = io.steady_ms() + SAVE_EVERY_MS.max(output.pending.len() as u64 / SAVED_BYTES_PER_MS);
+            if !is_over {
+                // It is apart from the place, which a waiting call loads several times a second.
+                if io.steady_ms() >= publish_ms {
+                    let whole = to_json(&scan.tally.stored());
+                    tallies = Log::replace(&call.cursors, &format!("tally:{key}"), whole.as_bytes()).await?;
+                    publish_ms = io.steady_ms() + whole.len() as u64 / PUBLISHED_BYTES_PER_MS;
+                }
+                publish(
+                    scan,
+                    key,
+                    Place { tallies: tallies.clone(), ..scan.place_with(&scan.tally.blank()) },
+                )
+                .await?;
+            }
+            save_ms = io.steady_ms() + SAVE_EVERY_MS;
         }
         if is_over {
             return Ok(stopped);

@@ -22,6 +22,10 @@ pub use waiting::Finished;
 
 /// A model has to copy a sealed cursor, and the result needs room beside it.
 const LONGEST_SEALED_CURSOR: usize = 12_000;
+/// The inner ledger that holds the matched ids. Those of parts are numbered from 1.
+const MATCHED: u32 = 0;
+/// A scan's entries are large and its calls are long, so copying costs more than loading many items.
+const LOG_GROUP: u32 = 64;
 
 struct Scan<'a> {
     call: &'a Call<'a>,
@@ -33,7 +37,7 @@ struct Scan<'a> {
 }
 
 pub async fn answer(call: Call<'_>) -> Result<String, Error> {
-    let tally = tally_of(&call)?;
+    let tally = tally_of(&call).await?;
     if let Some((_, place @ Place { result: Some(result), .. })) = &call.from {
         return waiting::next_page(&call, &tally.question, place, result).await;
     }
@@ -42,7 +46,12 @@ pub async fn answer(call: Call<'_>) -> Result<String, Error> {
         Some((key, place)) if call.options.job.is_some() => return job::work(scan, key, place).await,
         _ if call.options.aborted.is_some() => return scan.finish(Some(Reason::EngineFailed), None).await,
         Some((cursor, place)) if place.is_job => return job::poll(scan, cursor, place).await,
-        Some((_, place)) => scan.load(place).await?,
+        Some((_, place)) => {
+            scan.load(place).await?;
+            if !place.tallies.is_empty() {
+                scan.tally.mark_saved();
+            }
+        }
         None => {}
     }
     let (limits, continues) = call.limits();
@@ -66,14 +75,20 @@ pub async fn answer(call: Call<'_>) -> Result<String, Error> {
 }
 
 /// An empty tally for the question as asked, or the one that the cursor has.
-fn tally_of(call: &Call) -> Result<Tally, Error> {
+async fn tally_of(call: &Call<'_>) -> Result<Tally, Error> {
     let question = Question::read(&call.own, call.options.keys_of.clone())?;
     let Some((_, place)) = &call.from else {
         related::check_sources(call, &question)?;
         return Ok(Tally { question, now_ms: call.io.wall_ms(), ..Tally::default() });
     };
-    let tally = Tally::restore(&place.scan)?;
+    let tally = tally_at(call, place).await?;
     if question.repeats(&tally.question) { Ok(tally) } else { Err(cursor::mismatch()) }
+}
+
+async fn tally_at(call: &Call<'_>, place: &Place) -> Result<Tally, Error> {
+    let mut tally = Tally::restore(&place.scan)?;
+    place.tallies.read(&call.cursors, &mut |entries| tally.apply(&String::from_utf8_lossy(entries))).await?;
+    Ok(tally)
 }
 
 impl<'a> Scan<'a> {
@@ -85,14 +100,15 @@ impl<'a> Scan<'a> {
     }
 
     /// Takes up the tally that a job has stored since.
-    fn restore(&mut self, stored: &serde_json::Value) -> Result<(), Error> {
-        self.tally = Tally::restore(stored)?;
+    fn restore(&mut self, tally: Tally) {
+        self.tally = tally;
         self.examiner.prepare(&mut self.tally);
-        Ok(())
     }
 
     async fn load(&mut self, place: &Place) -> Result<(), Error> {
-        self.walk.ledger().apply(&self.call.cursors.attachment(&place.ledger).await?);
+        place.load_ledger(&self.call.cursors, self.walk.ledger()).await?;
+        self.examiner.counted = self.walk.ledger().take_inner(MATCHED);
+        // The first release kept the matched ids in the buffer.
         self.examiner.counted.apply(&self.call.cursors.attachment(&place.buffer).await?);
         // The last call may have been cut off in the middle of a request, unless it never got to this source.
         if self.walk.reads() > 0 {
@@ -119,18 +135,36 @@ impl<'a> Scan<'a> {
 
     /// Where it stands, without its ledgers.
     fn place(&self) -> Place {
+        self.place_with(&self.tally)
+    }
+
+    fn place_with(&self, tally: &Tally) -> Place {
         let mut place = self.call.cursors.place(&self.call.query.arguments);
         place.walk = self.walk.stored();
-        place.scan = self.tally.stored();
+        place.scan = tally.stored();
         place
+    }
+
+    /// Stores what this call has changed, after what the calls before it did.
+    async fn save(&mut self) -> Result<Place, Error> {
+        let (cursors, mut place) = (&self.call.cursors, self.place_with(&self.tally.blank()));
+        if let Some((_, from)) = &self.call.from {
+            (place.ledger, place.changes, place.tallies) =
+                (from.ledger.clone(), from.changes.clone(), from.tallies.clone());
+        }
+        let ledger = self.walk.ledger();
+        ledger.put_inner(MATCHED, core::mem::take(&mut self.examiner.counted));
+        place.save_ledger(cursors, ledger, LOG_GROUP).await?;
+        place.tallies.keep_until(cursors, place.expires_ms, &Vec::new).await?;
+        place.tallies.append(cursors, self.tally.take_changes().as_bytes(), LOG_GROUP).await?;
+        Ok(place)
     }
 
     /// Gives the cursor that carries the scan on.
     async fn pause(&mut self) -> Result<String, Error> {
-        let (call, mut place) = (self.call, self.place());
+        let call = self.call;
+        let mut place = if call.cursors.sealed { self.place() } else { self.save().await? };
         if !call.cursors.sealed {
-            place.ledger = call.cursors.attach(&self.walk.ledger().to_bytes(), &place).await?;
-            place.buffer = call.cursors.attach(&self.examiner.counted.to_bytes(), &place).await?;
             // A job has one source and one credential, so it can start only once the others have been read.
             place.is_job =
                 call.options.background && self.tally.sides.len() == self.tally.question.related.len();

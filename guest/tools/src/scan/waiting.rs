@@ -96,7 +96,7 @@ pub async fn first_page(
     let result = Finished { coverage: whole_coverage, coverage_so_far: to_json(&coverage), figures };
     let mut place = call.cursors.place(&call.query.arguments);
     place.scan = Tally { question: question.clone(), ..Tally::default() }.stored();
-    place.buffer = call.cursors.attach(lines(rows).as_bytes(), &place).await?;
+    place.buffer = Some(call.cursors.attach(lines(rows).as_bytes(), place.expires_ms).await?);
     place.result = Some(result.clone());
     show(call, place, &result, rows).await
 }

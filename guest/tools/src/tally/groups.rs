@@ -37,16 +37,23 @@ pub struct Group {
     pub count: u64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub totals: Vec<Total>,
+    /// The log has it as it is.
+    #[serde(skip)]
+    pub is_saved: bool,
 }
 
 impl Groups {
     pub fn count(&mut self, key: &str, aggregates: usize) {
         if let Some(group) = self.kept.get_mut(key) {
-            group.count += 1;
+            (group.count, group.is_saved) = (group.count + 1, false);
         } else if self.kept.len() < MOST_KEPT {
             self.kept.insert(
                 key.into(),
-                Group { count: 1, totals: (0..aggregates).map(|_| Total::default()).collect() },
+                Group {
+                    count: 1,
+                    totals: (0..aggregates).map(|_| Total::default()).collect(),
+                    is_saved: false,
+                },
             );
         } else {
             self.uncounted += 1;
@@ -55,6 +62,34 @@ impl Groups {
 
     pub fn total(&mut self, key: &str, aggregate: usize) -> Option<&mut Total> {
         self.kept.get_mut(key)?.totals.get_mut(aggregate)
+    }
+
+    pub fn changes(&self) -> Self {
+        let mut kept = BTreeMap::new();
+        for (key, Group { count, totals, .. }) in self.kept.iter().filter(|(_, group)| !group.is_saved) {
+            let totals = totals.iter().map(Total::changes).collect();
+            kept.insert(key.clone(), Group { count: *count, totals, is_saved: false });
+        }
+        Self { kept, uncounted: self.uncounted }
+    }
+
+    pub fn mark_saved(&mut self) {
+        for group in self.kept.values_mut().filter(|group| !group.is_saved) {
+            group.is_saved = true;
+            group.totals.iter_mut().for_each(Total::mark_saved);
+        }
+    }
+
+    pub fn apply(&mut self, changes: Self) {
+        self.uncounted = changes.uncounted;
+        for (key, later) in changes.kept {
+            if let Some(group) = self.kept.get_mut(&key) {
+                group.count = later.count;
+                Total::apply_each(&mut group.totals, later.totals);
+            } else {
+                self.kept.insert(key, later);
+            }
+        }
     }
 
     /// In the plan's order, or else the largest first; and whether the values had an order to put them in.

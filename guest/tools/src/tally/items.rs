@@ -28,9 +28,12 @@ pub struct Items {
     bytes: usize,
     /// This many items at the front are in order, and what would come after them has been let go.
     cutoff: Option<usize>,
+    /// This many items at the front are in the log as they are.
+    #[serde(skip)]
+    pub saved: usize,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Item {
     pub text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -80,8 +83,20 @@ impl Items {
         }
     }
 
+    pub fn changes(&self) -> Self {
+        Self { kept: self.kept[self.saved..].to_vec(), scales: self.scales.clone(), ..*self }
+    }
+
+    /// The changed items come after the first `unchanged`.
+    pub fn apply(&mut self, mut changes: Self, unchanged: usize) {
+        self.kept.truncate(unchanged);
+        self.kept.append(&mut changes.kept);
+        *self = Self { kept: core::mem::take(&mut self.kept), ..changes };
+    }
+
     /// Sorts the items, and lets go of those past the limit or the bounds. Ties stay as they came.
     pub fn settle(&mut self, plan: &Plan) {
+        self.saved = 0;
         let scales = &self.scales;
         sort_by(&mut self.kept, &|left, right| compare(plan, scales, &left.keys, &right.keys));
         let (before, most) = (self.kept.len(), self.cutoff.unwrap_or(plan.most_items.min(MOST_KEPT)));

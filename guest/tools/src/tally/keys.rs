@@ -20,6 +20,9 @@ pub struct Keys {
     hashes: BTreeSet<u128>,
     /// Some were unfit to be keys, were not in their record, or found no room.
     pub is_partial: bool,
+    /// Those that the log lacks. None if it has none of them.
+    #[serde(skip)]
+    unsaved: Option<Vec<u128>>,
 }
 
 /// What the other side of a relation hands in. This is a stored format.
@@ -44,7 +47,30 @@ impl Side {
 impl Keys {
     /// Says whether the value is new.
     pub fn add(&mut self, value: &Reading) -> bool {
-        self.hashes.insert(hash(value))
+        let hash = hash(value);
+        let is_new = self.hashes.insert(hash);
+        if is_new && let Some(unsaved) = &mut self.unsaved {
+            unsaved.push(hash);
+        }
+        is_new
+    }
+
+    pub fn changes(&self) -> Self {
+        let mut hashes = BTreeSet::new();
+        match &self.unsaved {
+            Some(unsaved) => hashes.extend(unsaved),
+            None => hashes.extend(&self.hashes),
+        }
+        Self { hashes, is_partial: self.is_partial, unsaved: None }
+    }
+
+    pub fn mark_saved(&mut self) {
+        self.unsaved = Some(Vec::new());
+    }
+
+    pub fn apply(&mut self, changes: Self) {
+        self.hashes.extend(&changes.hashes);
+        self.is_partial = changes.is_partial;
     }
 
     pub fn has(&self, value: &Reading) -> bool {

@@ -1,5 +1,6 @@
 //! All that a scan keeps of the records that stream past, each part within a bound.
 
+mod changes;
 pub mod groups;
 pub mod items;
 pub mod keys;
@@ -40,6 +41,9 @@ pub struct Tally {
     pub now_ms: u64,
     /// The other side of each relation, as far as they have been read.
     pub sides: Vec<Side>,
+    /// So many of them are in the log already.
+    #[serde(skip)]
+    pub saved_sides: usize,
     /// The cursor of the side that is being read.
     pub side_cursor: Option<String>,
     pub counts: Counts,

@@ -68,7 +68,7 @@ impl From<First> for Tally {
         tally
             .groups
             .kept
-            .extend(first.groups.into_iter().map(|(key, count)| (key, Group { count, totals: Vec::new() })));
+            .extend(first.groups.into_iter().map(|(key, count)| (key, Group { count, ..Group::default() })));
         for FirstSeen { present, values } in first.seen {
             let mut seen = Seen::default();
             (seen.is_present, seen.is_apt, seen.is_hit, seen.values) =

@@ -79,6 +79,31 @@ impl Total {
         }
     }
 
+    pub fn changes(&self) -> Self {
+        match self {
+            Self::Empty => Self::Empty,
+            Self::Sum(sum, count) => Self::Sum(sum.clone(), *count),
+            Self::Extreme(best) => Self::Extreme(best.clone()),
+            Self::Distinct(keys) => Self::Distinct(keys.changes()),
+        }
+    }
+
+    pub fn mark_saved(&mut self) {
+        if let Self::Distinct(keys) = self {
+            keys.mark_saved();
+        }
+    }
+
+    pub fn apply_each(totals: &mut Vec<Self>, changes: Vec<Self>) {
+        totals.resize_with(changes.len(), Default::default);
+        for pair in totals.iter_mut().zip(changes) {
+            match pair {
+                (Self::Distinct(keys), Self::Distinct(more)) => keys.apply(more),
+                (total, later) => *total = later,
+            }
+        }
+    }
+
     /// As JSON. An extreme is as its record has it.
     pub fn value(&self, function: Function) -> String {
         match (self, function) {

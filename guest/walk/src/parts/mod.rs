@@ -1,6 +1,7 @@
 //! A walk made of several walks. It steps as a plain one does, so every operation takes it as one.
 //! This file keeps the parts' requests under way; `outcome` hands what each brings to the judge's `Union`.
 
+mod backlog;
 mod outcome;
 mod progress;
 mod scope;
@@ -85,6 +86,10 @@ impl Parts {
                 if let Some((mut whole, (tape, part))) = io.tape().zip(stepped.tape.take()) {
                     whole.absorb(tape, &part);
                 }
+                if let Some(shelves) = io.shelves().get() {
+                    let keys = self.keys_in(serial, &stepped);
+                    shelves.recall(io, self.union.ledger(), &keys).await?;
+                }
                 self.take_step(history, serial, stepped, sink);
             }
             None => io.tape().iter_mut().for_each(|tape| tape.push(Taped::default())),
@@ -103,7 +108,10 @@ impl Parts {
     ) -> Result<Seen, Misfit> {
         let (mut seen, ids) = (Seen::default(), self.union.ids());
         if let Some(part) = recorded.step.part.get(depth) {
-            let serial = self.progress.find(&self.plan, part).ok_or("the walk has no such part")?;
+            let serial = self
+                .progress
+                .find(&self.plan, self.union.ledger(), part)
+                .ok_or("the walk has no such part")?;
             if let Some(mut walk) = self.take_up(history, io, serial) {
                 let (counts_before, mut records) = (walk.counts(), Vec::new());
                 let mut keep = |record: &Json, novelty| records.push((record.raw().into(), novelty));
@@ -120,6 +128,9 @@ impl Parts {
     }
 
     fn settle(&mut self, history: &mut History, io: &Io) -> Result<(), Reason> {
+        if !self.progress.balance(self.union.ledger()) {
+            self.give_up_on(history, "that was next", "its state cannot be read");
+        }
         if self.progress.is_idle() {
             self.conclude(history, io.wall_ms());
         }

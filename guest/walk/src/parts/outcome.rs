@@ -24,14 +24,15 @@ pub fn pieces(plan: &Plan, part: &Part, count: u32) -> Vec<Part> {
     windows.split(*window, count).into_iter().map(Part::Window).collect()
 }
 
-/// The record with one more field. One that is no object becomes the `value` of one.
-fn tagged(record: &str, tag: &str, label: &str) -> String {
+/// The record with one more field, if there is a `tag`. One that is no object becomes the `value` of one.
+fn tagged<'r>(record: &'r str, tag: Option<&str>, label: &str) -> Cow<'r, str> {
+    let Some(tag) = tag else { return record.into() };
     let view = Json::trusted(record);
-    match view.kind() {
+    Cow::from(match view.kind() {
         Type::Object if view.is_blank() => format!("{{\"{tag}\":{label}}}"),
         Type::Object => format!("{},\"{tag}\":{label}}}", &record[..record.len() - 1]),
         _ => format!("{{\"value\":{record},\"{tag}\":{label}}}"),
-    }
+    })
 }
 
 impl Parts {
@@ -84,22 +85,38 @@ impl Parts {
         }
     }
 
-    fn take_records(&mut self, history: &mut History, part: &Part, stepped: &Stepped, sink: Sink<'_>) {
-        let records = stepped.records.iter().map(|(record, novelty)| (record.as_str(), *novelty));
+    /// The keys that `take_step` will look up for a step's records, for a ledger that has shelves.
+    pub(super) fn keys_in(&self, serial: u32, stepped: &Stepped) -> Vec<Key> {
+        let open = self.progress.open.iter().find(|open| open.serial == serial);
+        let Some((_, label)) = open.and_then(|open| self.origin(&open.part)) else { return Vec::new() };
+        let key = |(record, _): &(String, _)| {
+            self.union.key_of(&Json::trusted(&tagged(record, self.plan.tag, &label)))
+        };
+        stepped.records.iter().map(key).collect()
+    }
+
+    /// The `origin` of a part's records, and their tag's value as JSON. None if they are not delivered.
+    fn origin(&self, part: &Part) -> Option<(u32, String)> {
         let filling = part.filling(&self.plan);
-        let (origin, label) = match part {
-            Part::Census => return,
-            Part::Parents => {
-                let known = self.progress.queue.len();
-                for (record, _) in records.filter(|(_, novelty)| *novelty == Novelty::New) {
-                    self.take_parent(history, &Json::trusted(record));
-                }
-                return self.progress.queue[known..].reverse();
-            }
+        let (origin, label): (_, Value) = match part {
+            Part::Census | Part::Parents => return None,
             Part::Value(at) => (*at, filling.first().map(|(_, value)| value.clone()).unwrap_or_default()),
             _ => (0, table(filling).into()),
         };
-        let (label, ids, tag) = (to_json(&label), self.union.ids(), self.plan.tag);
+        Some((origin, to_json(&label)))
+    }
+
+    fn take_records(&mut self, history: &mut History, part: &Part, stepped: &Stepped, sink: Sink<'_>) {
+        let records = stepped.records.iter().map(|(record, novelty)| (record.as_str(), *novelty));
+        if *part == Part::Parents {
+            let known = self.progress.queue.len();
+            for (record, _) in records.filter(|(_, novelty)| *novelty == Novelty::New) {
+                self.take_parent(history, &Json::trusted(record));
+            }
+            return self.progress.queue[known..].reverse();
+        }
+        let Some((origin, label)) = self.origin(part) else { return };
+        let (ids, tag) = (self.union.ids(), self.plan.tag);
         let delivers_revisions = stepped.walk.judge().is_some_and(|judge| judge.delivers_revisions());
         for (record, novelty) in records {
             let view = Json::trusted(record);
@@ -108,7 +125,7 @@ impl Parts {
                 sink(&view, novelty);
                 continue;
             }
-            let record = tag.map_or(record.into(), |tag| Cow::from(tagged(record, tag, &label)));
+            let record = tagged(record, tag, &label);
             self.union.gather(&Json::trusted(&record), &Arrival { origin, delivers_revisions }, sink);
         }
         self.progress.fruitless *= u32::from(ids == self.union.ids());

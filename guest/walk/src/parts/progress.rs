@@ -1,8 +1,10 @@
 //! Which parts are done, under way and still to come. This is a stored format.
 
+use super::backlog::BATCH;
 use crate::report::{Cause, Reason, Shortfall};
 use lastpage_formats::prelude::*;
 use lastpage_formats::suggest::excerpt;
+use lastpage_judge::Ledger;
 use lastpage_source::parts::{Division, Plan};
 use lastpage_source::schema::as_text;
 use lastpage_source::windows::Window;
@@ -55,6 +57,8 @@ pub struct Progress {
     pub next_root: u32,
     /// Pieces of split windows, and children. The last is next.
     pub queue: Vec<Part>,
+    /// How many batches of parts wait in the ledger, to come after the queue.
+    pub backlog: u32,
     pub open: Vec<Open>,
     /// Failed in this run.
     pub failed: Vec<Open>,
@@ -106,7 +110,7 @@ impl Progress {
 
     /// The open part to go on with, or else a new one. The parent list waits while children queue up.
     pub fn next(&mut self, plan: &Plan, is_busy: &dyn Fn(u32) -> bool) -> Option<&mut Open> {
-        let is_backed_up = self.queue.len() >= plan.concurrency as usize;
+        let is_backed_up = self.queue.len() >= plan.concurrency as usize || self.backlog > 0;
         let is_ready = |open: &Open| !(is_busy(open.serial) || is_backed_up && open.part == Part::Parents);
         if let Some(at) = self.open.iter().position(is_ready) {
             return self.open.get_mut(at);
@@ -119,7 +123,7 @@ impl Progress {
     }
 
     /// Opens a part that a recording names, if it is still to come, and gives its serial number.
-    pub fn find(&mut self, plan: &Plan, part: &Part) -> Option<u32> {
+    pub fn find(&mut self, plan: &Plan, ledger: &Ledger, part: &Part) -> Option<u32> {
         let is_it = |open: &Open| open.part == *part;
         if let Some(at) = self.retries.iter().position(is_it) {
             self.open.push(self.retries.remove(at));
@@ -130,6 +134,10 @@ impl Progress {
         loop {
             let next = match self.queue.iter().rposition(|queued| queued == part) {
                 Some(at) => self.queue.remove(at),
+                None if self.backlog > 0 => {
+                    self.refill(ledger).then_some(())?;
+                    continue;
+                }
                 // Those before it were begun too, but their first replies came later.
                 None => self.take_root(plan)?,
             };
@@ -154,6 +162,7 @@ impl Progress {
     pub fn is_idle(&self) -> bool {
         self.open.is_empty()
             && self.queue.is_empty()
+            && self.backlog == 0
             && self.retries.is_empty()
             && self.next_root >= self.roots
     }
@@ -175,6 +184,7 @@ impl Progress {
                 shortfall.add(&|| part.name(plan), reason);
             }
         }
+        shortfall.unnamed += u64::from(self.backlog) * BATCH as u64;
         for index in (self.next_root..self.roots).step_by(self.share.count as usize) {
             shortfall.add(&|| self.root(plan, index).name(plan), stopped);
         }

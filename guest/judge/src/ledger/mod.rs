@@ -1,8 +1,13 @@
 //! All that a walk remembers and that grows with it: ids, cursors, pages. One table of fixed-size
 //! rows, so that a checkpoint is the rows that changed, and memory is 24 bytes a row plus an index.
 
+mod shelves;
+
+pub use shelves::ShelfName;
+
 use hashbrown::HashTable;
 use lastpage_formats::prelude::*;
+use shelves::{SHELF, Shelf};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 /// Growing by blocks never copies, and a component cannot give back the memory of a copy.
@@ -26,6 +31,7 @@ pub enum Space {
     Place = 10,
     Trail = 11,
     Fields = 12,
+    Backlog = 20,
 }
 
 impl Key {
@@ -65,6 +71,11 @@ pub struct Ledger {
     /// The ledgers of parts, by serial number, and those dropped since the last save.
     inner: Vec<(u32, Ledger)>,
     dropped: Vec<u32>,
+    /// Oldest first, and how many of them have been saved.
+    shelves: Vec<Shelf>,
+    saved_shelves: usize,
+    /// The set of keys whose rows can be shelved.
+    announced: Option<Box<Ledger>>,
 }
 
 /// In saved rows, this key starts an inner ledger. Its words: the serial, the rows that follow,
@@ -73,8 +84,18 @@ const INNER: Key = Key([0; 3]);
 
 fn write_inner(bytes: &mut Vec<u8>, serial: u32, rows: &[u8], is_dropped: bool) {
     let words = [serial, (rows.len() / ROW_BYTES) as u32, is_dropped.into()];
-    bytes.extend([INNER.0, words].into_iter().flatten().flat_map(u32::to_le_bytes));
-    bytes.extend(rows);
+    write_row(bytes, INNER, words);
+    bytes.extend_from_slice(rows);
+}
+
+fn write_row(bytes: &mut Vec<u8>, Key([a, b, c]): Key, [x, y, z]: Words) {
+    let le = u32::to_le_bytes;
+    bytes.extend_from_slice([le(a), le(b), le(c), le(x), le(y), le(z)].as_flattened());
+}
+
+fn read_row(bytes: &[u8; ROW_BYTES]) -> (Key, Words) {
+    let word = |at: usize| u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]);
+    (Key([word(0), word(4), word(8)]), [word(12), word(16), word(20)])
 }
 
 fn row(blocks: &[Vec<(Key, Words)>], at: u32) -> &(Key, Words) {
@@ -113,7 +134,8 @@ impl Ledger {
         let rows = self.index.len() as u32;
         let changed = core::mem::take(&mut self.rewritten).into_iter().chain(self.saved..rows);
         self.saved = rows;
-        let mut bytes = self.encode(changed);
+        let mut bytes = self.encode(changed, self.saved_shelves);
+        self.saved_shelves = self.shelves.len();
         for (serial, ledger) in &mut self.inner {
             write_inner(&mut bytes, *serial, &ledger.take_changes(), false);
         }
@@ -122,11 +144,17 @@ impl Ledger {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = self.encode(0..self.index.len() as u32);
+        let mut bytes = self.encode(0..self.index.len() as u32, 0);
         self.inner
             .iter()
             .for_each(|(serial, ledger)| write_inner(&mut bytes, *serial, &ledger.to_bytes(), false));
         bytes
+    }
+
+    /// The length of `to_bytes`.
+    pub fn saved_bytes(&self) -> usize {
+        let inner: usize = self.inner.iter().map(|(_, ledger)| ROW_BYTES + ledger.saved_bytes()).sum();
+        self.index.len() * ROW_BYTES + self.shelves.iter().map(|shelf| shelf.0.len()).sum::<usize>() + inner
     }
 
     /// While it is out, its changes are not saved, so they must have been taken before.
@@ -144,27 +172,41 @@ impl Ledger {
         self.dropped.push(serial);
     }
 
-    fn encode(&self, rows: impl Iterator<Item = u32>) -> Vec<u8> {
-        let words = rows.map(|at| row(&self.blocks, at)).flat_map(|(key, words)| [key.0, *words]);
-        words.flatten().flat_map(u32::to_le_bytes).collect()
+    fn encode(&self, rows: impl Iterator<Item = u32>, first_shelf: usize) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for at in rows {
+            let (key, words) = *row(&self.blocks, at);
+            write_row(&mut bytes, key, words);
+        }
+        self.shelves[first_shelf..].iter().for_each(|shelf| bytes.extend_from_slice(&shelf.0));
+        bytes
     }
 
     pub fn apply(&mut self, mut saved_rows: &[u8]) {
-        while let Some((bytes, rest)) = saved_rows.split_first_chunk::<ROW_BYTES>() {
-            let words = bytes.as_chunks::<4>().0;
-            let [a, b, c, x, y, z] = core::array::from_fn(|at| u32::from_le_bytes(words[at]));
-            saved_rows = rest;
-            if Key([a, b, c]) != INNER {
-                self.put(Key([a, b, c]), [x, y, z]);
-                continue;
-            }
-            let (mut inner, rows);
-            (rows, saved_rows) = rest.split_at(rest.len().min((y as usize).saturating_mul(ROW_BYTES)));
-            inner = self.take_inner(x);
-            inner.apply(rows);
-            self.inner.extend((z == 0).then_some((x, inner)));
+        while let Some((bytes, rest)) = saved_rows.split_first_chunk() {
+            saved_rows = match read_row(bytes) {
+                (SHELF, _) => {
+                    let shelf = Shelf::read(saved_rows);
+                    let rest = &saved_rows[shelf.0.len()..];
+                    self.shelves.push(shelf);
+                    rest
+                }
+                (INNER, [serial, length, is_dropped]) => {
+                    let (rows, rest) =
+                        rest.split_at(rest.len().min((length as usize).saturating_mul(ROW_BYTES)));
+                    let mut inner = self.take_inner(serial);
+                    inner.apply(rows);
+                    self.inner.extend((is_dropped == 0).then_some((serial, inner)));
+                    rest
+                }
+                (key, words) => {
+                    self.put(key, words);
+                    rest
+                }
+            };
         }
         self.saved = self.index.len() as u32;
+        self.saved_shelves = self.shelves.len();
         self.rewritten.clear();
     }
 
