@@ -203,8 +203,9 @@ impl Engine {
         self.start(|guest, store| guest.call_merge(store, source, options))
     }
 
-    pub fn verify(&self, source: &str, manifest: &str, options: &str) -> Result<Run> {
-        let (source, manifest) = (source.to_owned(), manifest.to_owned());
+    /// The run keeps the manifest, so a large one is best handed over as a `String`.
+    pub fn verify(&self, source: &str, manifest: impl Into<String>, options: &str) -> Result<Run> {
+        let (source, manifest) = (source.to_owned(), manifest.into());
         self.start_abortable(
             Arc::new(move |guest, store, options| guest.call_verify(store, &source, &manifest, options)),
             options,

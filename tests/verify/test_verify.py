@@ -156,3 +156,10 @@ def test_a_stray_quote_in_the_last_row_is_text(verify, end):
 def test_a_column_of_dates_is_read_one_way(verify):
     done = verify("id,due\n17,05/01/2026\n18,2026-02-13\n1019,03/04/2026\n")
     assert done.returncode == 2 and "lines 2 and 4" in done.stderr
+
+
+def test_a_field_that_only_a_later_record_has_is_compared_in_the_earlier_ones(verify):
+    records = [{"id": 1}, {"id": 2}, {"id": 3, "tag": "c"}, {"id": 4}]
+    done = verify("id,tag,Notes\n1,a,x\n2,,x\n3,other,x\n4,d,x\n", records=records)
+    changed = [(change["id"], change["found"]) for change in done.outcome["changed"]]
+    assert (changed, done.outcome["matched"]) == ([("1", ""), ("3", "c"), ("4", "")], 1)

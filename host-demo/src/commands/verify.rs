@@ -33,7 +33,7 @@ pub fn run(engine: &Engine, log: &Log, command: &Verify) -> Result<Exit> {
     ] {
         options[name] = value;
     }
-    let run = engine.verify(&source.text, &manifest, &source.options(options))?;
+    let run = engine.verify(&source.text, manifest, &source.options(options))?;
     let mut driver = connect(&source, walk, log)?;
     let report_file = ReportFile::create(command.report.as_deref())?;
     let outcome = parse_result(&driver.drive(run, &mut ())?)?;

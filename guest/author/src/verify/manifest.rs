@@ -1,8 +1,7 @@
 //! Reads a trusted export as people save it: CSV, JSON, JSON Lines, or one id a line.
 
+use super::rows::Manifest;
 use super::spelling::{clean_cell, manifest_id, record_id};
-use alloc::collections::BTreeMap;
-use alloc::rc::Rc;
 use lastpage_formats::csv::{Rows, SEPARATORS};
 use lastpage_formats::json::{Json, Type};
 use lastpage_formats::path::Path;
@@ -13,15 +12,6 @@ use lastpage_formats::{to_json, without_byte_order_mark};
 const MOST_BYTES: usize = 256 << 20;
 /// How far down the header may be.
 const MOST_TITLE_ROWS: usize = 30;
-
-pub struct Row {
-    pub line: usize,
-    /// Each column's name, and its value as JSON text.
-    pub cells: Vec<(Rc<str>, String)>,
-}
-
-/// Rows by id. The parts of a composite id are joined by tabs.
-pub type Manifest = BTreeMap<String, Row>;
 
 type Parsed<T> = Result<T, String>;
 
@@ -35,62 +25,55 @@ pub fn read(text: &str, id: &[Path], records: &[Path]) -> Parsed<Manifest> {
     // A GUID in braces is an id, not JSON.
     let is_json = start.starts_with('[')
         || start.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']));
-    let rows = if is_json { json_rows(text, id, records)? } else { table_rows(text, id)? };
-    let mut manifest = Manifest::new();
-    for (id, row) in rows {
-        match manifest.get(&id) {
-            Some(earlier) if earlier.cells != row.cells => {
-                return Err(format!(
-                    "lines {} and {} have the same id, `{}`, and different values",
-                    earlier.line,
-                    row.line,
-                    excerpt(&id, 60)
-                ));
-            }
-            _ => manifest.insert(id, row),
-        };
-    }
-    Ok(manifest)
+    if is_json { json_rows(text, id, records) } else { table_rows(text, id) }
 }
 
-fn json_rows(text: &str, id: &[Path], records: &[Path]) -> Parsed<Vec<(String, Row)>> {
-    let mut values = Vec::new();
-    for value in serde_json::Deserializer::from_str(text).into_iter::<&serde_json::value::RawValue>() {
-        values.push(Json::trusted(value.map_err(|error| format!("it is not valid JSON: {error}"))?.get()));
-    }
-    let mut items: Vec<&Json> = Vec::new();
-    for value in &values {
-        let mut lists =
-            value.children().iter().map(|(_, child)| child).filter(|child| child.kind() == Type::Array);
-        let only_list = lists.next().filter(|_| lists.next().is_none());
-        let named_list =
-            records.iter().find_map(|path| path.find(value)).filter(|list| list.kind() == Type::Array);
-        let list = match value.kind() {
-            Type::Array => Some(value),
-            Type::Object if values.len() == 1 && json_id(value, id).is_none() => named_list.or(only_list),
-            _ => None,
-        };
-        items.extend(list.map_or(vec![value], |list| list.children().iter().map(|(_, item)| item).collect()));
-    }
-    let (mut line, mut counted) = (1, 0);
-    let row = |item: &Json| {
-        let offset = item.raw().as_ptr().addr() - text.as_ptr().addr();
+fn json_rows(text: &str, id: &[Path], records: &[Path]) -> Parsed<Manifest> {
+    let (mut manifest, mut line, mut counted) = (Manifest::default(), 1, 0);
+    let mut add = |item: &str| {
+        let offset = item.as_ptr().addr() - text.as_ptr().addr();
         line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..offset]).count();
         counted = offset;
-        let item = Json::trusted(item.raw());
+        let item = Json::trusted(item);
+        if item.is_blank() {
+            return Ok(());
+        }
         let id = json_id(&item, id).ok_or_else(|| {
             format!("the record on line {line} has no {}. Name the id with --id-column", names(id))
         })?;
         let members = item.children().iter().filter(|_| item.kind() == Type::Object);
-        Ok((
-            id,
-            Row {
-                line,
-                cells: members.map(|(name, value)| (name.as_ref().into(), value.raw().into())).collect(),
-            },
-        ))
+        members.for_each(|(name, value)| manifest.add_cell(name, value.raw()));
+        manifest.end_row(&id, line)
     };
-    items.into_iter().filter(|item| !item.is_blank()).map(row).collect()
+    let values = serde_json::Deserializer::from_str(text).into_iter::<&serde_json::value::RawValue>();
+    for value in values {
+        let value = Json::trusted(value.map_err(|error| format!("it is not valid JSON: {error}"))?.get());
+        let list = match value.kind() {
+            Type::Array => Some(&value),
+            Type::Object if value.raw().len() == text.trim().len() && json_id(&value, id).is_none() => {
+                list_in(&value, records)
+            }
+            _ => None,
+        };
+        let Some(list) = list else {
+            add(value.raw())?;
+            continue;
+        };
+        let mut outcome = Ok(());
+        list.each_raw_child(|_, item| {
+            outcome = core::mem::replace(&mut outcome, Ok(())).and_then(|()| add(item))
+        });
+        outcome?;
+    }
+    Ok(manifest)
+}
+
+/// The records of a saved API response.
+fn list_in<'j, 'a>(response: &'j Json<'a>, records: &[Path]) -> Option<&'j Json<'a>> {
+    let is_list = |value: &&Json| value.kind() == Type::Array;
+    let mut lists = response.children().iter().map(|(_, child)| child).filter(is_list);
+    let only_list = lists.next().filter(|_| lists.next().is_none());
+    records.iter().find_map(|path| path.find(response)).filter(is_list).or(only_list)
 }
 
 fn json_id(item: &Json, id: &[Path]) -> Option<String> {
@@ -115,7 +98,7 @@ fn names(id: &[Path]) -> String {
     id.iter().map(|path| format!("`{path}`")).collect::<Vec<_>>().join(" and ")
 }
 
-fn table_rows(text: &str, id: &[Path]) -> Parsed<Vec<(String, Row)>> {
+fn table_rows(text: &str, id: &[Path]) -> Parsed<Manifest> {
     let is_header = |cells: &[String]| id.iter().all(|path| cells.iter().any(|cell| is_called(path, cell)));
     let header_width = |separator| {
         let mut top = rows(text, separator).map_while(Result::ok).take(MOST_TITLE_ROWS);
@@ -143,13 +126,10 @@ fn table_rows(text: &str, id: &[Path]) -> Parsed<Vec<(String, Row)>> {
         _ => Err(format!("several columns could be the id `{path}`. Rename all but one")),
     };
     let id_columns = id.iter().map(column).collect::<Parsed<Vec<_>>>()?;
-    let columns: Vec<Rc<str>> = header.iter().map(|name| name.as_str().into()).collect();
-    let mut manifest = Vec::new();
-    for row in rows {
+    let mut manifest = Manifest::default();
+    let mut rows = rows.filter(|row| !row.as_ref().is_ok_and(|(_, cells)| *cells == header)).peekable();
+    while let Some(row) = rows.next() {
         let (line, mut cells) = row?;
-        if cells == header {
-            continue;
-        }
         if cells.iter().skip(header.len()).any(|cell| !cell.is_empty()) {
             return Err(format!(
                 "line {line} has more cells than the header. Is a separator inside a value that has no quotes?"
@@ -159,54 +139,61 @@ fn table_rows(text: &str, id: &[Path]) -> Parsed<Vec<(String, Row)>> {
         let parts =
             id_columns.iter().map(|at| manifest_id(&cells[*at]).map_err(|why| format!("line {line}: {why}")));
         let id = parts.collect::<Parsed<Vec<_>>>()?.join("\t");
+        if rows.peek().is_none() && ["total", "totals", "grandtotal", "sum"].contains(&plain(&id).as_str()) {
+            break;
+        }
         let compared = (0..header.len()).filter(|at| !id_columns.contains(at) && !header[*at].is_empty());
-        manifest.push((
-            id,
-            Row { line, cells: compared.map(|at| (columns[at].clone(), to_json(&cells[at]))).collect() },
-        ));
+        compared.for_each(|at| manifest.add_cell(&header[at], &to_json(&cells[at])));
+        manifest.end_row(&id, line)?;
     }
-    manifest.pop_if(|(id, _)| ["total", "totals", "grandtotal", "sum"].contains(&plain(id).as_str()));
     Ok(manifest)
 }
 
-fn id_lines(text: &str, id: &[Path]) -> Parsed<Vec<(String, Row)>> {
-    let lines: Vec<(usize, String)> = rows(text, b'\x1f')
-        .map(|row| row.map(|(line, cells)| (line, cells.concat())))
-        .collect::<Parsed<_>>()?;
-    let lines: Vec<_> = lines
-        .iter()
-        .map(|(line, text)| (*line, text.trim_end_matches([',', ';'])))
-        .filter(|(_, text)| !text.is_empty())
-        .collect();
-    if let Some((line, _)) = lines.iter().find(|(_, text)| text.contains("\":")) {
-        return Err(format!(
-            "line {line} looks like JSON, but the file does not start as JSON. Remove what comes before it"
-        ));
-    }
-    let with = |separator: u8| lines.iter().filter(|(_, text)| text.contains(char::from(separator))).count();
-    if id.len() > 1 || SEPARATORS.into_iter().any(|separator| with(separator) * 2 > lines.len()) {
-        return Err(format!("no column is called {}. Name the id's column with --id-column", names(id)));
-    }
-    // A first line of another shape than all the rest is a title, or else an odd id.
+fn id_lines(text: &str, id: &[Path]) -> Parsed<Manifest> {
     let shapes: [fn(&str) -> bool; 3] = [
         |text| text.contains(' '),
         |text| text.contains(char::is_alphabetic),
         |text| !text.contains(char::is_numeric),
     ];
-    if let [(line, first), rest @ ..] = &lines[..]
-        && !rest.is_empty()
-        && shapes.iter().any(|shape| shape(first) && !rest.iter().any(|(_, text)| shape(text)))
+    // How many lines there are, how many have each separator, and how many have each shape.
+    let (mut count, mut separated, mut shaped) = (0, [0; SEPARATORS.len()], [0; 3]);
+    let (mut manifest, mut first, mut bad_id) = (Manifest::default(), None, None);
+    for row in rows(text, b'\x1f') {
+        let (line, text) = row.map(|(line, cells)| (line, cells.concat()))?;
+        let text = text.trim_end_matches([',', ';']);
+        if text.is_empty() {
+            continue;
+        }
+        if text.contains("\":") {
+            return Err(format!(
+                "line {line} looks like JSON, but the file does not start as JSON. Remove what comes before it"
+            ));
+        }
+        count += 1;
+        (0..SEPARATORS.len())
+            .for_each(|at| separated[at] += usize::from(text.contains(char::from(SEPARATORS[at]))));
+        (0..shapes.len()).for_each(|at| shaped[at] += usize::from(shapes[at](text)));
+        first.get_or_insert_with(|| (line, text.to_owned()));
+        match manifest_id(text) {
+            Ok(id) => manifest.end_row(&id, line)?,
+            Err(why) => bad_id = bad_id.or(Some(format!("line {line}: {why}"))),
+        }
+    }
+    if id.len() > 1 || separated.iter().any(|lines| lines * 2 > count) {
+        return Err(format!("no column is called {}. Name the id's column with --id-column", names(id)));
+    }
+    // A first line of another shape than all the rest is a title, or else an odd id.
+    if let Some((line, first)) = first
+        && count > 1
+        && shapes.iter().zip(shaped).any(|(shape, lines)| shape(&first) && lines == 1)
     {
-        let first = excerpt(first, 60);
+        let first = excerpt(&first, 60);
         return Err(format!(
             "line {line}, `{first}`, may be a title, a header or an id. Put a line that says {} above the ids, or name the header with --id-column",
             names(id)
         ));
     }
-    let row = |(line, text): (usize, &str)| {
-        Ok((manifest_id(text).map_err(|why| format!("line {line}: {why}"))?, Row { line, cells: Vec::new() }))
-    };
-    lines.into_iter().map(row).collect()
+    bad_id.map_or(Ok(manifest), Err)
 }
 
 /// The rows of CSV that are not empty, each with its line and its cleaned cells.

@@ -1,6 +1,7 @@
 //! Compares a walk with a trusted export. A difference is excused only by evidence.
 
 mod manifest;
+mod rows;
 mod spelling;
 
 use crate::init::find_paging;
@@ -11,7 +12,7 @@ use lastpage_formats::path::Path;
 use lastpage_formats::prelude::*;
 use lastpage_formats::suggest::{advice, excerpt, plain};
 use lastpage_formats::time::{parse_date, parse_instant};
-use lastpage_formats::{thousands, to_json};
+use lastpage_formats::{sort_by, thousands, to_json};
 use lastpage_source::Error;
 use lastpage_source::Options;
 use lastpage_source::Query;
@@ -19,7 +20,7 @@ use lastpage_walk::Walk;
 use lastpage_walk::collect::{bind, drain};
 use lastpage_walk::report::Report;
 use lastpage_walk::run::{Platform, Run};
-use manifest::{Manifest, Row};
+use rows::{Manifest, Row};
 use serde::Serialize;
 use spelling::{Agreement, Reading, agreement, record_id};
 
@@ -59,6 +60,9 @@ struct Change {
     found: String,
     #[serde(skip)]
     evidence: Option<String>,
+    /// How many rows had been met before its own.
+    #[serde(skip)]
+    turn: u64,
 }
 
 #[derive(Serialize)]
@@ -70,8 +74,9 @@ struct Excuse {
 
 #[derive(Default)]
 struct Column {
-    /// Some record has a field of this name.
-    exists: bool,
+    /// How many rows had been met when a record first had a field of this name. If none ever has,
+    /// the column is the spreadsheet's own.
+    exists_from: Option<u64>,
     /// How its ambiguous spellings have been read so far, and on which line.
     reading: Option<(Reading, usize)>,
 }
@@ -86,6 +91,8 @@ struct Comparison {
     columns: BTreeMap<Rc<str>, Column>,
     left_out: Vec<String>,
     met: u64,
+    /// Rows with a cell in a column that no record had yet, each with its turn and its evidence.
+    undecided: Vec<(Row, u64, Option<String>)>,
     differences: Differences,
     problem: Option<Error>,
 }
@@ -108,10 +115,30 @@ pub fn verify(
             drain(&io, &mut Walk::start(query, &io), &options, None, find_paging, compare).await?;
         // What the lost instance had met is not known, so nothing can be called missing.
         if options.aborted.is_some() {
-            comparison.unseen.clear();
+            comparison.unseen.rows.clear();
         }
         comparison.finish(report).map(|outcome| to_json(&outcome))
     }))
+}
+
+impl Change {
+    fn new(
+        row: &Row,
+        field: &str,
+        cell: &str,
+        found: Option<&Json>,
+        turn: u64,
+        evidence: &Option<String>,
+    ) -> Self {
+        Self {
+            id: row.id().into(),
+            field: field.into(),
+            expected: excerpt(&Json::trusted(cell).text(), 200),
+            found: excerpt(&found.map(Json::text).unwrap_or_default(), 200),
+            evidence: evidence.clone(),
+            turn,
+        }
+    }
 }
 
 impl Comparison {
@@ -140,7 +167,7 @@ impl Comparison {
             wrong(format!("`{text}` is not a time with its zone. Write one like 2026-01-05T10:00:00Z."))
         };
         let mut columns = BTreeMap::new();
-        for (name, _) in unseen.values().flat_map(|row| &row.cells) {
+        for name in &unseen.columns {
             columns.insert(name.clone(), Column::default());
         }
         let names: Vec<Rc<str>> = columns.keys().cloned().collect();
@@ -174,6 +201,7 @@ impl Comparison {
             query,
             unseen,
             met: 0,
+            undecided: Vec::new(),
             differences: Differences::default(),
             problem: None,
         })
@@ -187,7 +215,7 @@ impl Comparison {
         };
         let evidence = self.evidence(&id, Some(record));
         match (self.unseen.remove(&id), evidence) {
-            (Some(row), evidence) => self.compare(&id, &row, record, evidence),
+            (Some(row), evidence) => self.compare(row, record, evidence),
             (None, Some(evidence)) => {
                 self.differences.excused.push(Excuse { id, difference: "extra", evidence })
             }
@@ -195,12 +223,18 @@ impl Comparison {
         }
     }
 
-    fn compare(&mut self, id: &str, row: &Row, record: &Json, evidence: Option<String>) {
+    fn compare(&mut self, row: Row, record: &Json, evidence: Option<String>) {
+        let (turn, mut is_undecided) = (self.met, false);
         self.met += 1;
-        for (name, cell) in &row.cells {
+        for (number, cell) in row.cells() {
+            let name = &self.unseen.columns[number];
             let Some(column) = self.columns.get_mut(name) else { continue };
             let (expected, found) = (Json::trusted(cell), field(record, name));
-            column.exists |= found.is_some();
+            column.exists_from = column.exists_from.or(found.map(|_| turn));
+            if column.exists_from.is_none() {
+                is_undecided = true;
+                continue;
+            }
             match agreement(&expected, found) {
                 Agreement::Same => {}
                 Agreement::SameIf(reading) => {
@@ -213,20 +247,33 @@ impl Comparison {
                         self.problem = Some(Error::new("bad_manifest", message));
                     }
                 }
-                Agreement::Differs => self.differences.changed.push(Change {
-                    id: id.into(),
-                    field: name.to_string(),
-                    expected: excerpt(&expected.text(), 200),
-                    found: excerpt(&found.map(Json::text).unwrap_or_default(), 200),
-                    evidence: evidence.clone(),
-                }),
+                Agreement::Differs => {
+                    self.differences.changed.push(Change::new(&row, name, cell, found, turn, &evidence))
+                }
             }
         }
+        if is_undecided {
+            self.undecided.push((row, turn, evidence));
+        }
+    }
+
+    /// A value that its record lacked is a change if a later record has shown that the field exists.
+    fn decide(&mut self) {
+        for (row, turn, evidence) in core::mem::take(&mut self.undecided) {
+            for (number, cell) in row.cells() {
+                let (name, expected) = (&self.unseen.columns[number], Json::trusted(cell));
+                let came_later = self.columns.get(name).is_some_and(|column| column.exists_from > Some(turn));
+                if came_later && agreement(&expected, None) == Agreement::Differs {
+                    self.differences.changed.push(Change::new(&row, name, cell, None, turn, &evidence));
+                }
+            }
+        }
+        sort_by(&mut self.differences.changed, &|left, right| left.turn.cmp(&right.turn));
     }
 
     /// Why this record may differ from the export.
     fn evidence(&self, id: &str, record: Option<&Json>) -> Option<String> {
-        if self.known_changes.contains_key(id) {
+        if self.known_changes.has(id) {
             return Some("listed as a known change".into());
         }
         let (record, exported_ms) = (record?, self.exported_ms?);
@@ -244,9 +291,11 @@ impl Comparison {
         if let Some(problem) = self.problem {
             return Err(problem);
         }
-        let mut unseen: Vec<_> = core::mem::take(&mut self.unseen).into_iter().collect();
-        unseen.sort_by_key(|(_, row)| row.line);
-        for (id, _) in unseen {
+        self.decide();
+        let mut unseen: Vec<_> = core::mem::take(&mut self.unseen.rows).into_iter().collect();
+        sort_by(&mut unseen, &|left, right| left.line.cmp(&right.line));
+        for row in unseen {
+            let id = String::from(row.id());
             match self.evidence(&id, None) {
                 Some(evidence) => {
                     self.differences.excused.push(Excuse { id, difference: "missing", evidence })
@@ -255,10 +304,7 @@ impl Comparison {
             }
         }
         let mut differences = self.differences;
-        // A column that no record has is the spreadsheet's own.
-        let changes = core::mem::take(&mut differences.changed)
-            .into_iter()
-            .filter(|change| self.columns[change.field.as_str()].exists);
+        let changes = core::mem::take(&mut differences.changed);
         let (mut touched, mut changed) = (BTreeSet::new(), 0);
         for mut change in changes {
             let is_first = touched.insert(change.id.clone());
@@ -299,7 +345,7 @@ impl Comparison {
         let names = |exists| {
             self.columns
                 .iter()
-                .filter(move |(_, column)| column.exists == exists)
+                .filter(move |(_, column)| column.exists_from.is_some() == exists)
                 .map(|(name, _)| name.to_string())
         };
         let (compared_columns, ignored_columns) =
