@@ -13,7 +13,7 @@ use lastpage::Item;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 const HEADER: &str = "{\"lastpage_checkpoint\":1}\n";
@@ -30,7 +30,8 @@ pub struct Journal {
     /// None for a walk that keeps no checkpoint.
     file: Option<File>,
     pub output: Output,
-    items: HashMap<String, String>,
+    /// Where each item's line starts, and its length. With a receipt, the lines hold every page.
+    items: HashMap<String, (u64, usize)>,
     /// The checkpoint's whole lines, until it has been cut back to them.
     untrimmed: Option<u64>,
 }
@@ -65,7 +66,7 @@ impl Journal {
             if whole > 0 {
                 last = serde_json::from_slice(&text)
                     .map_err(|_| unusable(path, "the checkpoint is damaged. Remove it to start again."))?;
-                items.insert(std::mem::take(&mut last.key), std::mem::take(&mut last.value));
+                items.insert(std::mem::take(&mut last.key), (whole, text.len()));
             }
             whole += text.len() as u64;
             text.clear();
@@ -96,7 +97,14 @@ impl Outlet for Journal {
     }
 
     fn load(&mut self, key: &str) -> Result<Option<String>> {
-        Ok(self.items.remove(key))
+        let Some((file, (start, length))) = self.file.as_mut().zip(self.items.remove(key)) else {
+            return Ok(None);
+        };
+        let mut line = vec![0; length];
+        file.seek(SeekFrom::Start(start))
+            .and_then(|_| file.read_exact(&mut line))
+            .context("reading the checkpoint")?;
+        Ok(Some(serde_json::from_slice::<Line>(&line).context("the checkpoint has changed")?.value))
     }
 
     fn store(&mut self, item: &Item) -> Result<()> {
