@@ -89,7 +89,7 @@ export class Tools {
     const key =
       this.#key(this.#sources[route.source]!) ??
       (this.#randomKey ??= crypto.randomUUID() + crypto.randomUUID());
-    const { store = this.#memory, log, sealedCursors } = this.#options;
+    const { store = this.#memory.of(caller), log, sealedCursors } = this.#options;
     const leaveQueue = sealedCursors ? () => {} : await this.#queue(caller);
     // Each run has the credential of its own source.
     const carryOut = async (order: Order): Promise<string> => {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Source, Tools } from "lastpage";
+import { MemoryStore } from "../lib/store.js";
 import { ids, KEY, quiet, range, tickets } from "./support/api.mjs";
 import { follow } from "./support/chain.mjs";
 
@@ -51,6 +52,16 @@ test("a cursor in the user's store outlives its process, for its caller alone", 
   assert.deepEqual(ids((await call({ cursor }, "ann")).items), range(16, 25));
   items.clear();
   assert.equal((await call({ cursor }, "ann")).error.code, "cursor_expired");
+});
+
+test("in a full memory store, whoever holds the most gives way", () => {
+  const store = new MemoryStore();
+  const [ann, bob, large] = [store.of("ann"), store.of("bob"), "x".repeat(15 << 20)];
+  ann.set("hers", "a cursor", 60_000);
+  for (const number of range(1, 9)) bob.set(`his ${number}`, large, 60_000);
+  ann.set("her page", large, 60_000);
+  const his = range(1, 9).filter((number) => bob.get(`his ${number}`));
+  assert.deepEqual([ann.get("hers"), ann.get("her page").length, his], ["a cursor", large.length, [7, 8, 9]]);
 });
 
 test("a failing store's words reach the log, not the model", async (t) => {

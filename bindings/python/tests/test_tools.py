@@ -119,3 +119,15 @@ def test_items_expire_and_the_oldest_make_room(tmp_path):
         store.set("huge", "x" * (2 << 20), 3600)
     assert [number for number in range(30) if store.get(str(number))] == list(range(20, 30))
     assert (tmp_path / "cursors.db").stat().st_mode & 0o077 == 0
+
+
+def test_a_caller_who_fills_the_store_evicts_only_their_own_cursors(forty):
+    tools = Tools(forty, store=SqliteStore(":memory:", max_bytes=100_000), pages_per_turn=1000)
+
+    def begin(caller):
+        return {"cursor": tools.call("things", caller=caller)["next_cursor"]}
+
+    hers, his = begin("ann"), [begin("bob") for _ in range(40)]
+    assert codes([tools.call("things", his[0], caller="bob")]) == ["cursor_expired"]
+    for caller, cursor in ("ann", hers), ("bob", his[-1]):
+        assert tools.call("things", cursor, caller=caller)["items"][0]["id"] == 16

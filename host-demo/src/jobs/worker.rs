@@ -105,11 +105,12 @@ impl<'a> Worker<'a> {
         if job.task.same_account {
             self.store.use_up_same_account(&job.id)?;
         }
-        let cursors = job.task.is_scan().then(|| Store::open(&home::folder()?)).transpose()?;
+        let cursors = job.task.is_scan().then(Store::local).transpose()?;
         let mut pages = Pages {
             worker: self,
             id: &job.id,
             cursors,
+            caller: job.task.options["caller"].as_str().unwrap_or_default(),
             records: String::new(),
             progress: None,
             warning: None,
@@ -209,6 +210,7 @@ struct Pages<'a> {
     id: &'a str,
     /// Where a scan says how far it is.
     cursors: Option<Store>,
+    caller: &'a str,
     records: String,
     progress: Option<String>,
     warning: Option<String>,
@@ -231,7 +233,7 @@ impl Outlet for Pages<'_> {
 
     fn store(&mut self, item: &Item) -> Result<()> {
         if let (Some(cursors), Some(_)) = (&self.cursors, item.lifetime_ms) {
-            return cursors.put(item);
+            return cursors.put(self.caller, item);
         }
         let Worker { store, name, .. } = self.worker;
         self.is_lost = !store.commit(self.id, name, item, &self.records, self.progress.as_deref())?;

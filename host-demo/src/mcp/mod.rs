@@ -58,7 +58,7 @@ pub fn run(engine: Engine, log: &Log, command: &Mcp) -> Result<Exit> {
     let shared = Arc::new(Shared {
         engine,
         options,
-        store: Store::open(&home::folder()?)?,
+        store: Store::open()?,
         scans: scans::Scans::new(command.grants.clone()),
         log: log.clone(),
     });

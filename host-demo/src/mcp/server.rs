@@ -64,7 +64,8 @@ impl Server {
             ("arguments", arguments),
             ("caller", json!(caller.name)),
             ("turn", json!(turn)),
-            ("background", json!(source.about.written_secret.is_none())),
+            // A job lives on one machine, and the next call may reach another.
+            ("background", json!(source.about.written_secret.is_none() && shared.store.is_local())),
         ] {
             options[name] = value;
         }
@@ -187,7 +188,7 @@ impl Outlet for CallOutlet<'_> {
     }
 
     fn store(&mut self, item: &Item) -> Result<()> {
-        self.shared.store.put(item).map(|()| self.release())
+        self.shared.store.put(&self.caller.name, item).map(|()| self.release())
     }
 
     fn release(&mut self) {

@@ -231,7 +231,7 @@ impl Outlet for CallOutlet<'_> {
     }
 
     fn store(&mut self, item: &Item) -> Result<()> {
-        self.shared.store.put(item).map(|()| self.release())
+        self.shared.store.put("", item).map(|()| self.release())
     }
 
     fn release(&mut self) {

@@ -15,7 +15,7 @@ from ._http import Auth, Client, Fetcher, Route
 from ._messages import Fetch
 from ._mode import ASYNCIO, BLOCKING, Cancellation, Mode, block
 from ._source import Source
-from ._store import SqliteStore, Store
+from ._store import Share, SqliteStore, Store
 
 Arguments = Mapping[str, Any] | str | None
 
@@ -184,7 +184,10 @@ class Tools:
         """Runs what the component has ordered, under the credential of the source that it names."""
         member = self._members[order["source"]]
         run = member.start(**call | order["options"])
-        driver = Driver(run, Fetcher(member.route, call["caller"]), member.store)
+        store = member.store
+        if isinstance(store, SqliteStore):
+            store = Share(store, call["key"], call["caller"] or "")
+        driver = Driver(run, Fetcher(member.route, call["caller"]), store)
         driver.before_fetch = turnstile.leave
         driver.errand = lambda other: self._run(json.loads(other), call, turnstile, mode)
         try:
