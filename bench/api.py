@@ -2,6 +2,7 @@
 
 GET /records?pages=N serves N pages of 100 records. Its other parameters are `cursor`, `brief`
 (records with an id and nothing else), `delay_ms`, and `part` with `parts` (one equal slice).
+With `ids=N` instead, it serves one page of N brief records, whose ids start at `first`.
 """
 
 import json
@@ -71,6 +72,10 @@ class Api(socketserver.ThreadingTCPServer):
         return f"http://127.0.0.1:{self.server_address[1]}/records?pages={pages}{more}"
 
     def page(self, query: dict[str, str]) -> bytes:
+        if "ids" in query:
+            first = int(query.get("first", FIRST_ID))
+            listed = [{"id": first + number} for number in range(int(query["ids"]))]
+            return json.dumps({"data": listed, "next_cursor": None}).encode()
         share = int(query["pages"]) // int(query.get("parts", 1))
         first = share * int(query.get("part", 0))
         number = int(query.get("cursor", f"c{first}")[1:])

@@ -12,6 +12,7 @@ import busy
 import page
 import questions
 import receipts
+import stored_state
 import tool_calls
 import wrap
 from api import PAGE_SIZE, Api
@@ -147,6 +148,7 @@ def main() -> None:
         add(receipts.figures(runner))
         add(growth("", runner.collect))
         add(growth(", with checkpoints", runner.collect_with_checkpoint))
+        add(stored_state.figures(runner))
         add(record_limit(runner))
         add(partitions(runner))
         add(busy.figures())

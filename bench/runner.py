@@ -88,12 +88,19 @@ class Runner:
         return usage
 
     def run(self, *command: str) -> tuple[Usage, str]:
-        result = self.folder / "usage"
-        measured = [sys.executable, "-I", "-S", str(BENCH / "usage.py"), str(result), *command]
+        measured = self.measured(*command)
         done = subprocess.run(measured, env=self.env, capture_output=True, text=True, check=False)
         if done.returncode != 0:
             sys.exit(f"{' '.join(command)} ended with {done.returncode}:\n{done.stderr}")
-        return Usage(*map(float, result.read_text().split())), done.stdout
+        return self.last_usage(), done.stdout
+
+    def measured(self, *command: str) -> list[str]:
+        """The command, so that `last_usage` can say what it took."""
+        result = self.folder / "usage"
+        return [sys.executable, "-I", "-S", str(BENCH / "usage.py"), str(result), *command]
+
+    def last_usage(self) -> Usage:
+        return Usage(*map(float, (self.folder / "usage").read_text().split()))
 
     def _check_file(self, pages: int) -> None:
         copies = bytearray(pages * PAGE_SIZE)
