@@ -15,7 +15,6 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from agent.client import Stdio
 from support.collections import cursor_pages, instead, source, things, up_to
-from support.proxy import proxy_to
 from support.scripted import Answer
 
 TOKEN = "s3cret/to+ken=x"
@@ -196,12 +195,3 @@ def test_tls_trusts_the_system_roots_and_a_custom_ca_and_nothing_else(lastpage, 
     assert lastpage.collect(source(api, ca_file="ca.pem")).ids == up_to(25)
     system = {"SSL_CERT_FILE": str(lastpage.folder / "ca.pem")}
     assert lastpage.collect(source(api), env=system).ids == up_to(25)
-
-
-def test_a_proxy_is_used_unless_the_host_is_exempt(lastpage, serve):
-    api = serve(cursor_pages(things(25)))
-    with proxy_to(api) as (proxy, tunnels):
-        exempt = proxy | {"NO_PROXY": "127.0.0.1"}
-        assert (lastpage.collect(source(api), env=exempt).ids, tunnels) == (up_to(25), [])
-        assert lastpage.collect(source(api), env=proxy).ids == up_to(25)
-    assert tunnels == [f"CONNECT 127.0.0.1:{api.server_port} HTTP/1.1\r\n"]

@@ -74,8 +74,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def send(self, answer):
         body = answer.encoded()
-        self.send_response(answer.status)
-        for name, values in ({"Content-Type": "application/json"} | answer.headers).items():
+        self.send_response_only(answer.status)
+        usual = {"Server": self.version_string(), "Date": self.date_time_string()}
+        for name, values in (usual | {"Content-Type": "application/json"} | answer.headers).items():
             for value in values if isinstance(values, list) else [values]:
                 self.send_header(name, value)
         self.send_header("Content-Length", len(body) + answer.hang_up)

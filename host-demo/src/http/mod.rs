@@ -1,5 +1,7 @@
 //! Real HTTP for one origin, with one caller's credential.
 
+mod coding;
+mod proxy;
 mod resolver;
 mod stream;
 mod wire;
@@ -13,6 +15,7 @@ use lastpage::{Engine, Error, Event, Refusal, Request, Response};
 use serde::Deserialize;
 use serde_json::Value;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// Leave to reach one origin.
 #[derive(Clone, Default, Deserialize)]
@@ -31,12 +34,20 @@ pub struct Grant {
     pub holder: Holder,
 }
 
+impl Grant {
+    /// Whether one caller's two grants come to the same, so that one client can serve both.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.origin, &self.auth, &self.ca_file, &self.methods)
+            == (&other.origin, &other.auth, &other.ca_file, &other.methods)
+    }
+}
+
 pub fn only_get() -> Option<Vec<String>> {
     Some(vec!["GET".into()])
 }
 
 pub struct Client {
-    wire: Wire,
+    wire: Arc<Wire>,
     grant: Grant,
     credential: Option<Credential>,
 }
@@ -46,11 +57,15 @@ impl Client {
         let Grant { origin, auth, ca_file, holder, .. } = &grant;
         let credential =
             auth.as_ref().map(|auth| Credential::new(engine, origin, auth, ca_file.clone(), holder.clone()));
-        Ok(Self { wire: Wire::new(origin, ca_file.as_deref(), grant.bypass_proxy)?, credential, grant })
+        Ok(Self { wire: Wire::shared(origin, ca_file.as_deref(), grant.bypass_proxy)?, credential, grant })
     }
 
     pub fn origin(&self) -> &str {
         &self.grant.origin
+    }
+
+    pub fn grant(&self) -> &Grant {
+        &self.grant
     }
 
     pub fn credential(&self) -> Option<&Credential> {

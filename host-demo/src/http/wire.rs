@@ -1,12 +1,13 @@
 //! One HTTP exchange, as it is given. This file knows no credential.
 
-use super::resolver;
+use super::{coding, proxy, resolver};
 use crate::credential::failure;
 use anyhow::{Context, Result};
 use lastpage::{Error, Refusal, Request, Response};
+use std::collections::HashMap;
 use std::io::Read;
-use std::path::Path;
-use std::sync::LazyLock;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 use std::time::Duration;
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
 use ureq::unversioned::transport::DefaultConnector;
@@ -16,13 +17,17 @@ use ureq::{Agent, http};
 const MOST_IDLE_CONNECTIONS: usize = 64;
 const MOST_HEADER_BYTES: usize = 120 << 10;
 
-/// Read once, since a server has a client for each caller and source.
 static SYSTEM_ROOTS: LazyLock<RootCerts> = LazyLock::new(|| {
     let system = rustls_native_certs::load_native_certs().certs;
     system.iter().map(|der| Certificate::from_der(der).to_owned()).into()
 });
 
-/// Connections to one origin.
+/// An origin, its `ca_file`, and whether it bypasses the proxy.
+type Route = (String, Option<PathBuf>, bool);
+
+static WIRES: LazyLock<Mutex<HashMap<Route, Weak<Wire>>>> = LazyLock::new(Mutex::default);
+
+/// Connections to one origin. They hold no cookie or credential, so callers can share them.
 pub struct Wire {
     agent: Agent,
     origin: String,
@@ -44,10 +49,24 @@ impl Opened {
 }
 
 impl Wire {
-    pub fn new(origin: &str, ca_file: Option<&Path>, bypass_proxy: bool) -> Result<Self> {
+    /// The one that is in use for this route, if there is one.
+    pub fn shared(origin: &str, ca_file: Option<&Path>, bypass_proxy: bool) -> Result<Arc<Self>> {
+        let route = (origin.into(), ca_file.map(Into::into), bypass_proxy);
+        let mut wires = WIRES.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(wire) = wires.get(&route).and_then(Weak::upgrade) {
+            return Ok(wire);
+        }
+        let wire = Arc::new(Self::new(origin, ca_file, bypass_proxy)?);
+        wires.retain(|_, wire| wire.strong_count() > 0);
+        wires.insert(route, Arc::downgrade(&wire));
+        Ok(wire)
+    }
+
+    fn new(origin: &str, ca_file: Option<&Path>, bypass_proxy: bool) -> Result<Self> {
         let mut config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
+            .proxy(proxy::for_origin(origin).filter(|_| !bypass_proxy))
             .max_idle_connections(MOST_IDLE_CONNECTIONS)
             .max_idle_connections_per_host(MOST_IDLE_CONNECTIONS)
             .max_response_header_size(MOST_HEADER_BYTES)
@@ -55,9 +74,6 @@ impl Wire {
             .accept("application/json, */*;q=0.8");
         if origin.starts_with("https:") {
             config = config.tls_config(TlsConfig::builder().root_certs(roots(ca_file)?).build());
-        }
-        if bypass_proxy {
-            config = config.proxy(None);
         }
         let agent =
             Agent::with_parts(config.build(), DefaultConnector::default(), resolver::Remembering::default());
@@ -75,24 +91,35 @@ impl Wire {
     /// Reads at most one byte past the request's limit.
     pub fn send(&self, request: Request) -> Result<Response, Error> {
         let most = request.max_body_bytes;
-        let Opened { status, headers, body, length } = self.open(request)?;
-        let mut bytes = Vec::with_capacity(length.unwrap_or(0).min(most) as usize + 1);
-        body.take(most + 1).read_to_end(&mut bytes).map_err(|error| self.failure(error.into()))?;
+        let mut opened = self.open(request)?;
+        let mut bytes = Vec::with_capacity(opened.length.unwrap_or(0).min(most) as usize + 1);
+        opened
+            .body
+            .by_ref()
+            .take(most + 1)
+            .read_to_end(&mut bytes)
+            .map_err(|error| self.failure(error.into()))?;
         if bytes.len() as u64 > most {
             return Err(failure("too_large", "the body is too large"));
         }
-        Ok(Response { status, headers, body: simdutf8::basic::from_utf8(&bytes).ok().map(Into::into) })
+        let body = coding::text(&bytes, &opened.header("content-type").unwrap_or_default());
+        if let (None, Some(coding), 200..300) = (&body, opened.header("content-encoding"), opened.status) {
+            return Err(failure(
+                "request",
+                format!("{}: the content coding `{coding}` cannot be read", self.origin),
+            ));
+        }
+        Ok(Response { status: opened.status, headers: opened.headers, body })
     }
 
     pub fn open(&self, request: Request) -> Result<Opened, Error> {
         let (head, body) = self.exchange(request).map_err(|error| self.failure(error))?.into_parts();
         let text = |value: &http::HeaderValue| String::from_utf8_lossy(value.as_bytes()).into();
-        Ok(Opened {
-            status: head.status.as_u16(),
-            headers: head.headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect(),
-            length: body.content_length(),
-            body: Box::new(body.into_reader()),
-        })
+        let mut headers = head.headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect();
+        let length = body.content_length();
+        let body = coding::undo(&mut headers, Box::new(body.into_reader()))
+            .map_err(|error| self.failure(error.into()))?;
+        Ok(Opened { status: head.status.as_u16(), headers, length, body })
     }
 
     fn failure(&self, error: ureq::Error) -> Error {
