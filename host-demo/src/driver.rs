@@ -4,6 +4,7 @@ pub use crate::fetches::Canceller;
 
 use crate::fetches::{Fetches, Upstream};
 use crate::folder::Folder;
+use crate::limits;
 use crate::log::Log;
 use crate::trace::Trace;
 use anyhow::Result;
@@ -110,6 +111,9 @@ impl Driver {
     }
 
     fn load(&mut self, key: &str, outlet: &mut impl Outlet) -> Result<Option<String>> {
+        if let Some(order) = key.strip_prefix("limit/") {
+            return limits::swap(order).map(Some);
+        }
         if key.starts_with("identity/") {
             outlet.release();
             return Ok(self.fetches.client().identity());

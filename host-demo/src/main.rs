@@ -13,6 +13,7 @@ mod home;
 mod http;
 mod jobs;
 mod journal;
+mod limits;
 mod log;
 mod mcp;
 mod output;

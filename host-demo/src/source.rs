@@ -65,8 +65,10 @@ impl Source {
     pub fn new(engine: &Engine, text: String, name: &str, folder: Option<PathBuf>) -> Result<Self> {
         let shared = folder.as_ref().map(|folder| folder.join(SHARED_AUTH)).filter(|file| file.exists());
         let shared = shared.map(|file| read_text(&file, 1 << 20)).transpose()?;
-        let (mut options, folder) =
-            (json!({"name": name, "shared_auth": shared, "identifies": true}), folder.unwrap_or_default());
+        let (mut options, folder) = (
+            json!({"name": name, "shared_auth": shared, "identifies": true, "shares_limits": true}),
+            folder.unwrap_or_default(),
+        );
         let mut about: Description = serde_json::from_str(&engine.describe(&text, &options.to_string())?)?;
         let own_switch = format!("LASTPAGE_ROLLOUT_{}", about.name.to_uppercase().replace('-', "_"));
         let switch = [own_switch.as_str(), "LASTPAGE_ROLLOUT"]
@@ -86,13 +88,15 @@ impl Source {
         merged(&self.options, &more).to_string()
     }
 
-    /// A source that is switched off fetches nothing, and its credential may be gone.
     pub fn connect(&self, grant: Grant) -> Result<Arc<Client>> {
         let client = Client::new(&self.engine, grant)?;
-        if self.about.rollout != "off" {
-            client.check_credential()?;
-        }
+        self.check_credential(&client)?;
         Ok(client.into())
+    }
+
+    /// A source that is switched off fetches nothing, and its credential may be gone.
+    pub fn check_credential(&self, client: &Client) -> Result<()> {
+        if self.about.rollout == "off" { Ok(()) } else { client.check_credential() }
     }
 
     /// With `grants`, the source is not trusted, and its own `auth` and `ca_file` count for nothing.

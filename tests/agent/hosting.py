@@ -44,10 +44,10 @@ def hosted(lastpage, *argv, env=None, address="0"):
 
 
 class Http:
-    """One caller's session, in the last revision that has sessions."""
+    """One caller's session, by default in the last revision that has sessions."""
 
-    def __init__(self, url, token=None):
-        self.url, self.numbers = url, count(1)
+    def __init__(self, url, token=None, revision="2025-11-25"):
+        self.url, self.numbers, self.revision = url, count(1), revision
         self.headers = {"Accept": "application/json, text/event-stream"}
         self.headers |= {"Authorization": f"Bearer {token}"} if token else {}
 
@@ -61,11 +61,11 @@ class Http:
         return self.send(headers=headers, json=message)
 
     def hello(self, headers=None):
-        return self.ask("initialize", handshake(), headers)
+        return self.ask("initialize", handshake(self.revision), headers)
 
     def connect(self):
         self.headers["Mcp-Session-Id"] = self.hello().headers["Mcp-Session-Id"]
-        self.headers["Mcp-Protocol-Version"] = handshake()["protocolVersion"]
+        self.headers["Mcp-Protocol-Version"] = self.revision
         self.send(json={"jsonrpc": "2.0", "method": "notifications/initialized"})
         return self
 

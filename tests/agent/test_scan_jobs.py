@@ -8,7 +8,7 @@ import pytest
 
 from agent.client import PATIENCE, ids_of, where
 from agent.hosting import SIGN_IN, SIGN_IN_ENV, Http, grant, grants_file, hosted
-from support.collections import cursor_pages, source, things, up_to
+from support.collections import cursor_pages, instead, source, things, up_to
 from support.scripted import Answer
 from support.searches import by_region, region_source, regional
 
@@ -75,6 +75,73 @@ def test_a_cancelled_job_ends_the_scan_as_unknown(lastpage, waiting):
     assert lastpage.run("jobs", "cancel", listed(lastpage)[0]["id"]).returncode == 0
     last = waiting.scan(cursor=waiting.first.cursor)
     assert (last["any"], last.reason, last.cursor) == ("unknown", "cancelled", None)
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def answer_of(server, cursor):
+    return until(lambda: not (result := server.scan(cursor=cursor)).cursor and result)
+
+
+@pytest.mark.parametrize("is_polled", [True, False])
+def test_a_job_that_is_retried_goes_on(lastpage, waiting, is_polled):
+    job = listed(lastpage)[0]["id"]
+    lastpage.run("jobs", "cancel", job)
+    waiting.gate.set()
+    assert lastpage.run("jobs", "retry", job).returncode == 0
+    assert is_polled or ended(lastpage)["state"] == "complete"
+    last = answer_of(waiting, waiting.first.cursor)
+    assert (last.ids, last.reason) == ([60], "end_reached")
+
+
+def test_a_cancelled_poll_pauses_the_job_until_the_next(lastpage, mcp, waiting):
+    job, other = listed(lastpage)[0]["id"], mcp(waiting.keys, "--call-time", "1h")
+    poll = other.begin("things_scan", {"cursor": waiting.first.cursor}, {"progressToken": 1})
+    until(lambda: other.reply(other.ask("ping", {})) and other.notices)
+    other.send("notifications/cancelled", {"requestId": poll})
+    until(lambda: "paused" in lastpage.run("jobs", "status", job).stdout)
+    waiting.gate.set()
+    assert lastpage.run("jobs", "work", "--until-idle").returncode == 0
+    assert [(job["state"], job["records"] < 60) for job in listed(lastpage)] == [("queued", True)]
+    assert answer_of(waiting, waiting.first.cursor).ids == [60]
+
+
+def test_abandoned_scans_give_way_and_a_queued_one_says_so(lastpage, mcp, serve):
+    stuck, gate = gated(cursor_pages(things(60)), from_the_third_page)
+    slow, slow_gate = gated(cursor_pages(things(60)), from_the_third_page)
+    api = serve(lambda asked: (slow if asked.query["team"] == "fifth" else stuck)(asked))
+    server = mcp(source(api, params={"team": {}}), *BRIEF)
+    four = [server.begin("things_scan", {"team": team}) for team in "abcd"]
+    cursors = [server.result(number).cursor for number in four]
+    cursors.append(server.scan(team="fifth").cursor)
+
+    def one_is_queued():
+        polls = [server.begin("things_scan", {"cursor": cursor}) for cursor in cursors]
+        return "is queued" in " ".join(server.result(poll).text for poll in polls)
+
+    until(one_is_queued)
+    slow_gate.set()
+    assert answer_of(server, cursors[4])["matches"] == 60
+    gate.set()
+    assert [answer_of(server, cursor)["matches"] for cursor in cursors[:4]] == [60] * 4
+
+
+def test_a_job_that_waits_for_the_provider_says_so(lastpage, mcp, serve):
+    limit = Answer(status=429, headers={"Retry-After": "600"})
+    api = serve(instead([3], limit, cursor_pages(things(60))))
+    server = mcp(source(api), *BRIEF)
+    cursor = server.scan().cursor
+    until(lambda: "waits for the provider" in server.scan(cursor=cursor)["coverage"]["statement"])
+    assert (
+        "waits for the provider" in lastpage.run("jobs", "status", listed(lastpage)[0]["id"]).stdout
+    )
+    assert len(api.asked) == 3
 
 
 def test_a_scan_whose_job_cannot_run_says_so(lastpage, mcp, waiting):

@@ -87,6 +87,42 @@ def test_a_full_disk_stops_the_worker_and_loses_nothing(jobs, serve):
     assert len(api.asked) == 81
 
 
+def test_a_full_disk_does_not_keep_jobs_from_being_cancelled_and_removed(jobs, serve):
+    def little_room():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000, 3_000_000))
+
+    def run(*argv):
+        return jobs.lastpage.start("jobs", *argv, preexec_fn=little_room).wait()
+
+    records = [{"id": number, "text": "x" * 10_000} for number in up_to(500)]
+    first = jobs.submit(source(serve(cursor_pages(records[:100]))))
+    second = jobs.submit(source(serve(cursor_pages(records))))
+    assert run("work", "--until-idle") == 1
+    assert (run("cancel", second), jobs.status(second)["state"]) == (0, "cancelled")
+    assert (run("remove", first), run("remove", second), jobs.run("list", "--json").stdout) == (
+        0,
+        0,
+        "",
+    )
+
+
+def test_killed_workers_leave_no_files_behind(jobs, serve):
+    held = Answer("{}", release=threading.Event())
+    api = serve(lambda _: held)
+    job, worker = jobs.submit(source(api)), jobs.start_worker()
+    jobs.wait_for(lambda: api.asked)
+    worker.kill()
+    worker.wait()
+    held.release.set()
+    assert len(list(jobs.lastpage.home.glob(f"jobs.{job}-*"))) == 1
+    # Its lease has run out, so nobody will look for that worker again.
+    with closing(sqlite3.connect(jobs.store, isolation_level=None)) as store:
+        store.execute("UPDATE jobs SET updated_ms = 0")
+    jobs.work()
+    assert not list(jobs.lastpage.home.glob(f"jobs.{job}-*"))
+
+
 @pytest.fixture
 def finished(jobs, serve):
     job = jobs.submit(source(serve(cursor_pages(things(500)))))

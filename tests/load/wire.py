@@ -40,6 +40,14 @@ async def serve(script):
     return await asyncio.start_server(converse, "127.0.0.1", 0)
 
 
+def without_a_session(tool, arguments):
+    """The headers and params of a call in revision 2026-07-28."""
+    meta = {"protocolVersion": "2026-07-28", "clientCapabilities": {}}
+    meta = {f"io.modelcontextprotocol/{name}": value for name, value in meta.items()}
+    headers = {"Mcp-Protocol-Version": "2026-07-28", "Mcp-Method": "tools/call", "Mcp-Name": tool}
+    return headers, {"name": tool, "arguments": arguments, "_meta": meta}
+
+
 class Client:
     """One MCP session on one connection."""
 

@@ -3,12 +3,16 @@
 import gzip
 import os
 import shutil
+import time
+from email.utils import formatdate
 from pathlib import Path
 
 import pytest
 
 from receipts.folders import EXCHANGES, forge, sums
 from support.collections import cursor_pages, source, things
+from support.scripted import Answer
+from support.searches import page_of
 
 FIXTURE = Path(__file__).parents[1] / "formats/receipt-v1"
 
@@ -118,3 +122,24 @@ def test_the_first_format_still_replays(lastpage):
     shutil.copytree(FIXTURE, lastpage.folder / "old")
     says(lastpage, "old", 0, "Checked 35 things and reached the end.")
     assert lastpage.run("diff", "old", "old").returncode == 0
+
+
+def test_now_is_the_providers_when_our_clock_is_behind(receipt, serve):
+    later = int(time.time()) + 7200
+    times = [later - 90_000, later - 7300, later - 60, later - 1]
+
+    def script(asked):
+        start, end = int(asked.query["from"]), int(asked.query["to"])
+        found = [{"id": at} for at in times if start <= at <= end]
+        return Answer(page_of(found, asked), headers={"Date": formatdate(later, usegmt=True)})
+
+    windows = {"from": later - 100_000, "unit": "seconds"}
+    receipt(
+        source(
+            serve(script), path="/things?from=${from}&to=${to}", total="total", partitions=windows
+        )
+    )
+    assert (receipt.report["complete"], sorted(record["id"] for record in receipt.records)) == (
+        True,
+        times,
+    )

@@ -29,6 +29,17 @@ pub fn parse_date(text: &str) -> Option<i64> {
     at.ok().map(|at| at.unix_timestamp() * 1000 + i64::from(at.millisecond()))
 }
 
+/// As `parse_date`, or in one of the two older forms that a header may still have (RFC 9110, 5.6.7).
+pub fn parse_http_date(text: &str) -> Option<i64> {
+    parse_date(text).or_else(|| {
+        let words: Vec<_> = text.split([' ', '-', ',']).filter(|word| !word.is_empty()).collect();
+        let ([weekday, day, month, year, time, "GMT"] | [weekday, month, day, time, year]) = words[..] else {
+            return None;
+        };
+        parse_date(&format!("{}, {day} {month} {year} {time} GMT", weekday.get(..3)?))
+    })
+}
+
 /// Whether the text starts like 2026-01-05.
 pub fn is_iso_date(text: &str) -> bool {
     let fits = |(byte, shape): (&u8, &u8)| if *shape == b'-' { byte == shape } else { byte.is_ascii_digit() };
@@ -112,6 +123,13 @@ mod tests {
         }
         assert_eq!(timestamp(1_767_607_200_999), "2026-01-05T10:00:00Z");
         assert_eq!(parse_instant("01/05/2026"), None);
+    }
+
+    #[test]
+    fn the_older_forms_of_an_http_date() {
+        for text in ["Monday, 05-Jan-26 10:00:00 GMT", "Mon Jan  5 10:00:00 2026"] {
+            assert_eq!(parse_http_date(text), Some(1_767_607_200_000), "{text}");
+        }
     }
 
     #[test]

@@ -164,7 +164,8 @@ impl<'a> Call<'a> {
         let whole = Limits::new(self.options, self.io);
         let call_time = self.options.call_time.unwrap_or(CALL_TIME);
         let continues = self.options.max_time.is_none_or(|max_time| max_time.ms > call_time.ms);
-        let deadline_ms = whole.deadline_ms.min(self.started_ms.saturating_add(call_time.ms));
+        let left_ms = call_time.ms.saturating_sub(self.options.waited_ms);
+        let deadline_ms = whole.deadline_ms.min(self.started_ms.saturating_add(left_ms));
         (Limits { deadline_ms, ..whole }, continues)
     }
 }

@@ -64,17 +64,24 @@ impl Mismatch {
     }
 }
 
+/// Whose credential the run has, as the host's gate says it. That also settles whose limits it keeps to.
+pub(crate) async fn identify(io: &Io, options: &Options, query: &Query) -> Value {
+    let limits = [options.max_time, options.call_time];
+    let patience_ms = limits.iter().flatten().fold(LONGEST_SEARCH_MS, |least, limit| least.min(limit.ms));
+    let mut identity = Value::Null;
+    // A credential that cannot be had counts as a changed one. The first request then says why.
+    if options.identifies
+        && let Event::Loaded(Some(answer)) = io.ask(Step::Load(format!("identity/{patience_ms}"))).await
+    {
+        identity = serde_json::from_str(&answer).unwrap_or_default();
+    }
+    io.pace().join(options, query, identity["who"].as_str().unwrap_or(""));
+    identity
+}
+
 impl Binding {
     pub async fn of_this_run(io: &Io, seal: &Seal, options: &Options, query: &Query) -> Self {
-        let limits = [options.max_time, options.call_time];
-        let patience_ms = limits.iter().flatten().fold(LONGEST_SEARCH_MS, |least, limit| least.min(limit.ms));
-        let mut identity = Value::Null;
-        // A credential that cannot be had counts as a changed one. The first request then says why.
-        if options.identifies
-            && let Event::Loaded(Some(answer)) = io.ask(Step::Load(format!("identity/{patience_ms}"))).await
-        {
-            identity = serde_json::from_str(&answer).unwrap_or_default();
-        }
+        let identity = identify(io, options, query).await;
         let digest = |text: Option<&str>| match text {
             None | Some("") => String::new(),
             Some(text) => encode(&seal.tag(format!("binding:{text}").as_bytes())[..9]),

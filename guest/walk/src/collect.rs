@@ -1,5 +1,6 @@
 //! Walks a source and delivers each record once, within the limits of one run.
 
+use crate::binding;
 use crate::checkpoint::{Checkpoint, Output};
 use crate::replay::Ending;
 use crate::report::{Reason, Report};
@@ -104,6 +105,9 @@ pub async fn drain(
         }
         None => Output::default(),
     };
+    if io.pace().is_to_join(options) {
+        binding::identify(io, options, &walk.query).await;
+    }
     if let Some(finished_ms) = walk.history.finished_ms {
         let advice = "Nothing was fetched now. To read the list as it is today, remove the checkpoint.";
         io.warn(format!("the checkpoint's walk ended at {}. {advice}", timestamp(finished_ms))).await;

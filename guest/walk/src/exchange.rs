@@ -5,7 +5,7 @@ use crate::walk::History;
 use lastpage_formats::address::without_query;
 use lastpage_formats::mark;
 use lastpage_formats::prelude::*;
-use lastpage_formats::time::Duration;
+use lastpage_formats::time::{Duration, parse_http_date};
 use lastpage_judge::Reason;
 use lastpage_judge::read::fault::{Cause, Fault, Trouble};
 use lastpage_judge::read::reply::{Received, Reply};
@@ -20,6 +20,18 @@ const CLOCK_SLACK_MS: u64 = 50;
 const LONGEST_BACKOFF_MS: u64 = 60_000;
 /// A garbled body is sometimes a passing fault, and more often a login page.
 const MOST_RETRIES_OF_UNREADABLE: u32 = 2;
+/// Waiting for a limit uses up no retries, but a provider that never lets a request in must not be asked for ever.
+const MOST_WAITS_FOR_A_LIMIT: u32 = 20;
+/// A shorter wait for a turn is not worth a line in the log.
+const NOTABLE_WAIT_MS: u64 = 2000;
+
+/// How often one request has been made again.
+#[derive(Default)]
+struct Tries {
+    retries: u32,
+    /// After a limit's refusal that named its wait, or that another request had met first.
+    waits: u32,
+}
 
 pub struct Exchange<'a> {
     io: &'a Io,
@@ -29,11 +41,15 @@ pub struct Exchange<'a> {
     /// On the steady clock.
     deadline_ms: u64,
     pub has_retried: bool,
+    /// On the steady clock.
+    sent_ms: u64,
+    /// The log already has the wait for the next turn.
+    has_announced: bool,
 }
 
 impl<'a> Exchange<'a> {
     pub(crate) fn new(io: &'a Io, spec: &'a Spec, history: &'a mut History, deadline_ms: u64) -> Self {
-        Self { io, spec, history, deadline_ms, has_retried: false }
+        Self { io, spec, history, deadline_ms, has_retried: false, sent_ms: 0, has_announced: false }
     }
 
     /// `read` takes a reply, or why none came, and may find fault with it.
@@ -42,79 +58,125 @@ impl<'a> Exchange<'a> {
         draft: &Draft,
         mut read: impl AsyncFnMut(Result<&Reply, Fault>) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let mut retries = 0;
         if let wait_ms @ 1.. = self.history.not_before_ms.saturating_sub(self.io.wall_ms()) {
-            let asked = Fault::new(Trouble::Transient, "the provider has asked us to wait");
-            self.wait(wait_ms, &Fault { cause: Some(Cause::RateLimited), ..asked }).await?;
+            self.announce(wait_ms, &asked_to_wait()).await?;
+            self.sleep(wait_ms).await?;
         }
+        let mut tries = Tries::default();
         loop {
+            let mut status = 0;
             let outcome = match self.send(draft.clone()).await {
-                Ok(received) => read(Ok(&Reply::new(self.spec, &received))).await,
+                Ok(received) => {
+                    let reply = Reply::new(self.spec, &received);
+                    status = reply.status;
+                    read(Ok(&reply)).await
+                }
                 Err(fault) => read(Err(fault)).await,
             };
             let Err(fault) = outcome else { return outcome };
-            let allowed = match fault.trouble {
-                Trouble::Transient => self.spec.retry.times,
-                Trouble::Unreadable => self.spec.retry.times.min(MOST_RETRIES_OF_UNREADABLE),
-                _ => return Err(fault),
-            };
-            self.history.not_before_ms =
-                fault.wait_ms.map_or(0, |wait_ms| self.io.wall_ms().saturating_add(wait_ms));
-            self.io.pace().hold(self.io.steady_ms().saturating_add(fault.wait_ms.unwrap_or(0)));
-            if retries >= allowed {
-                return Err(fault);
-            }
-            self.back_off(&fault, retries).await?;
-            (retries, self.has_retried) = (retries + 1, true);
+            self.back_off(fault, status, &mut tries).await?;
+            self.has_retried = true;
         }
     }
 
-    async fn back_off(&mut self, fault: &Fault, retries: u32) -> Result<(), Fault> {
-        let base = self.spec.retry.wait.ms.saturating_mul(1 << retries.min(20)).min(LONGEST_BACKOFF_MS);
-        let jittered = base / 2 + u64::from(u32::from_le_bytes(self.io.random())) % base.max(1);
-        if fault.cause == Some(Cause::RateLimited) {
-            self.io.pace().hold(self.io.steady_ms() + jittered);
+    /// Prepares another try, or gives the fault back.
+    async fn back_off(&mut self, fault: Fault, status: u16, tries: &mut Tries) -> Result<(), Fault> {
+        let (io, retry) = (self.io, &self.spec.retry);
+        let allowed = match fault.trouble {
+            Trouble::Transient => retry.times,
+            Trouble::Unreadable => retry.times.min(MOST_RETRIES_OF_UNREADABLE),
+            _ => return Err(fault),
+        };
+        let (asked_ms, is_limited) = (fault.wait_ms.unwrap_or(0), fault.cause == Some(Cause::RateLimited));
+        let base = retry.wait.ms.saturating_mul(1 << tries.retries.min(20)).min(LONGEST_BACKOFF_MS);
+        let wait_ms = asked_ms.max(base / 2 + u64::from(u32::from_le_bytes(io.random())) % base.max(1));
+        self.history.not_before_ms = fault.wait_ms.map_or(0, |wait_ms| io.wall_ms().saturating_add(wait_ms));
+        let hold_ms = match status {
+            // Its wait is for this one result, which is still being worked out.
+            202 => 0,
+            _ if is_limited && allowed > 0 => wait_ms,
+            _ => asked_ms,
+        };
+        let is_first_refused = io.pace().hold(io, hold_ms, io.steady_ms().saturating_sub(self.sent_ms)).await;
+        let only_waits = is_limited && allowed > 0 && (asked_ms > 0 || !is_first_refused);
+        match only_waits {
+            true if tries.waits < MOST_WAITS_FOR_A_LIMIT => tries.waits += 1,
+            false if tries.retries < allowed => tries.retries += 1,
+            _ => return Err(fault),
         }
-        self.wait(jittered.max(fault.wait_ms.unwrap_or(0)), fault).await
+        self.announce(wait_ms, &fault).await?;
+        // It queues at once, and so is first when the hold ends.
+        self.has_announced = is_limited && hold_ms > 0;
+        if self.has_announced { Ok(()) } else { self.sleep(wait_ms).await }
     }
 
-    async fn wait(&mut self, wait_ms: u64, fault: &Fault) -> Result<(), Fault> {
+    /// Logs a wait, or fails if it would be in vain.
+    async fn announce(&self, wait_ms: u64, fault: &Fault) -> Result<(), Fault> {
         let (seconds, cause) = (wait_ms.div_ceil(1000), &fault.detail);
-        if self.io.steady_ms().saturating_add(wait_ms) >= self.deadline_ms {
+        if self.outlasts_the_run(wait_ms) {
             let detail = format!("{cause}; a wait of {seconds} s would outlast the time limit");
             return Err(Fault { cause: fault.cause, ..Fault::stop(Reason::TimeLimit, detail) });
         }
         let level = if seconds > 10 { "warn" } else { "info" };
-        let (message, fields) =
-            (format!("trying again in {seconds} s: {cause}"), format!("{{\"wait_ms\":{wait_ms}}}"));
-        self.io.ask(Step::Log(Entry { level, message, fields, topic: Topic::Retry(cause.clone()) })).await;
-        if !self.io.cancelled() {
-            self.io.ask(Step::Wait(wait_ms)).await;
-        }
-        if self.io.cancelled() {
-            return Err(Fault::stop(Reason::Cancelled, ""));
-        }
-        self.history.not_before_ms = 0;
-        Ok(())
+        self.log_wait(
+            level,
+            format!("trying again in {seconds} s: {cause}"),
+            wait_ms,
+            Topic::Retry(cause.clone()),
+        )
+        .await
     }
 
-    /// Waits for the source's `rate`, and for as long as the provider holds up any part of the walk.
-    async fn take_turn(&self) -> Result<(), Fault> {
-        let (io, pace) = (self.io, self.io.pace());
+    async fn log_wait(
+        &self,
+        level: &'static str,
+        message: String,
+        wait_ms: u64,
+        topic: Topic,
+    ) -> Result<(), Fault> {
+        let fields = format!("{{\"wait_ms\":{wait_ms}}}");
+        self.io.ask(Step::Log(Entry { level, message, fields, topic })).await;
+        if self.io.cancelled() { Err(Fault::stop(Reason::Cancelled, "")) } else { Ok(()) }
+    }
+
+    fn outlasts_the_run(&self, wait_ms: u64) -> bool {
+        self.io.steady_ms().saturating_add(wait_ms) >= self.deadline_ms
+    }
+
+    async fn sleep(&self, wait_ms: u64) -> Result<(), Fault> {
+        match self.io.ask(Step::Wait(wait_ms)).await {
+            Event::Cancel => Err(Fault::stop(Reason::Cancelled, "")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Waits for the source's `rate`, and for as long as the provider holds up this credential.
+    async fn take_turn(&mut self) -> Result<(), Fault> {
+        // A session is still closed after a cancel.
+        let (io, was_cancelled, mut turn) = (self.io, self.io.cancelled(), None);
         loop {
-            let held_until_ms = pace.held_until_ms();
-            let wait_ms @ 1.. = pace.reserve(self.spec.rate, io.steady_ms()) else {
-                return Ok(());
-            };
-            if io.steady_ms().saturating_add(wait_ms) >= self.deadline_ms {
-                return Err(Fault::stop(Reason::TimeLimit, ""));
-            }
-            if let Event::Cancel = io.ask(Step::Wait(wait_ms)).await {
+            let waiter = io.pace().next(io, self.spec.rate, turn, self.deadline_ms).await;
+            let (wait_ms, has_announced) = (waiter.wait_ms, core::mem::take(&mut self.has_announced));
+            if io.cancelled() && !was_cancelled {
                 return Err(Fault::stop(Reason::Cancelled, ""));
             }
-            if pace.held_until_ms() <= held_until_ms.max(io.steady_ms()) {
+            if wait_ms == 0 {
+                self.history.not_before_ms = 0;
                 return Ok(());
             }
+            if self.outlasts_the_run(wait_ms) {
+                if waiter.held_ms > 0 {
+                    self.history.not_before_ms = io.wall_ms().saturating_add(waiter.held_ms);
+                    self.announce(wait_ms, &asked_to_wait()).await?;
+                }
+                return Err(Fault::stop(Reason::TimeLimit, ""));
+            }
+            if wait_ms >= NOTABLE_WAIT_MS && !has_announced && !was_cancelled {
+                let message = format!("waiting {} s for a turn under the provider's limit", wait_ms / 1000);
+                self.log_wait("info", message, wait_ms, Topic::Other).await?;
+            }
+            self.sleep(wait_ms).await?;
+            turn = waiter.turn;
         }
     }
 
@@ -130,6 +192,7 @@ impl<'a> Exchange<'a> {
             if response.headers.last().is_some_and(|(name, _)| name == mark::HEADER) {
                 self.io.expect_marks();
             }
+            self.compare_clocks(&response);
             match redirect(&draft, &response) {
                 Some(target) => draft = target?,
                 None => return Ok(Received::new(self.spec, draft.address, response)),
@@ -139,8 +202,18 @@ impl<'a> Exchange<'a> {
         Err(Fault { cause: Some(Cause::Rejected), ..fault })
     }
 
+    fn compare_clocks(&self, response: &Response) {
+        let ahead_ms = self.io.provider_ahead_ms();
+        let measure = || {
+            let (_, date) = response.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("date"))?;
+            Some(u64::try_from(parse_http_date(date)?).ok()?.saturating_sub(self.io.wall_ms()))
+        };
+        ahead_ms.set(ahead_ms.get().or_else(measure));
+    }
+
     fn request(&mut self, draft: &Draft) -> Result<Request, Fault> {
-        let left_ms = self.deadline_ms.saturating_sub(self.io.steady_ms());
+        self.sent_ms = self.io.steady_ms();
+        let left_ms = self.deadline_ms.saturating_sub(self.sent_ms);
         if left_ms == 0 {
             return Err(Fault::stop(Reason::TimeLimit, ""));
         }
@@ -166,6 +239,13 @@ impl<'a> Exchange<'a> {
             ),
             _ => Fault { cause: Some(Cause::Rejected), ..Fault::new(Trouble::Failed, message) },
         }
+    }
+}
+
+fn asked_to_wait() -> Fault {
+    Fault {
+        cause: Some(Cause::RateLimited),
+        ..Fault::new(Trouble::Transient, "the provider has asked us to wait")
     }
 }
 

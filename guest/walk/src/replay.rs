@@ -84,6 +84,13 @@ impl Walk {
         if self.has_ended() && (step.place.is_some() || step.part.len() > depth) {
             return Err("the list had ended before it");
         }
+        if let Some(now_ms) = step.now {
+            if self.reads() > 0 || self.ids() > 0 || now_ms <= self.now_ms() {
+                return Err("the walk cannot start again there");
+            }
+            self.start_again_at(io, now_ms);
+            return Ok(Seen::default());
+        }
         if let Body::Parts(parts) = &mut self.body {
             return parts.replay(&mut self.history, io, recorded, depth, sink);
         }

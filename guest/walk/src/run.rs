@@ -107,6 +107,7 @@ struct Mailbox {
     deferred: Cell<u32>,
     has_seen_marks: Cell<bool>,
     pace: Pace,
+    provider_ahead_ms: Cell<Option<u64>>,
 }
 
 /// Where a parked branch looks for its event.
@@ -212,6 +213,11 @@ impl Io {
         &self.0.pace
     }
 
+    /// How far the provider's clock is ahead of ours, once a reply has had a `Date`.
+    pub(crate) fn provider_ahead_ms(&self) -> &Cell<Option<u64>> {
+        &self.0.provider_ahead_ms
+    }
+
     pub fn wall_ms(&self) -> u64 {
         self.0.platform.wall_ms()
     }
@@ -269,12 +275,19 @@ impl Run {
     where
         F: Future<Output = Result<String, Error>> + 'static,
     {
-        let (shelves, asked, cancelled, deferred, has_seen_marks, pace) = Default::default();
-        let io = Io(
-            Rc::new(Mailbox { platform, shelves, asked, cancelled, deferred, has_seen_marks, pace }),
-            None,
-            None,
-        );
+        let (shelves, asked, cancelled, deferred, has_seen_marks, pace, provider_ahead_ms) =
+            Default::default();
+        let mailbox = Mailbox {
+            platform,
+            shelves,
+            asked,
+            cancelled,
+            deferred,
+            has_seen_marks,
+            pace,
+            provider_ahead_ms,
+        };
+        let io = Io(Rc::new(mailbox), None, None);
         let (result, current, fetching, sleeping) = Default::default();
         Self { operation: Box::pin(start(io.clone())), io, result, current, fetching, sleeping }
     }

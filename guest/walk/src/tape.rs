@@ -37,11 +37,13 @@ pub struct Taped {
     pub(crate) found: Value,
     /// A run begins, and this is what "now" means to the walk.
     pub run: Option<u64>,
+    /// The walk starts again, since this is what "now" means to the provider.
+    pub(crate) now: Option<u64>,
 }
 
 stored_form!(Taped {
     "part" => part, "place" => place, "judged" => judged, "aside" => aside, "ended" => ended, "halted" => halted,
-    "stopped" => stopped, "cause" => cause, "found" => found, "run" => run,
+    "stopped" => stopped, "cause" => cause, "found" => found, "run" => run, "now" => now,
 });
 
 impl Taped {
@@ -193,6 +195,12 @@ impl Tape {
     pub(crate) fn set_aside(&mut self, found: Value) {
         (self.loose, self.is_open) = (0, false);
         self.steps = vec![Taped { aside: self.exchanges.len() as u64, found, ..Taped::default() }];
+    }
+
+    /// Nothing on the tape counts, since the walk starts again with a later "now".
+    pub(crate) fn start_again_at(&mut self, now_ms: u64) {
+        self.set_aside(Value::Null);
+        self.steps[0].now = Some(now_ms);
     }
 
     /// Adds the exchanges of another walk, such as a trial.

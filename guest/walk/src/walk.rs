@@ -2,6 +2,7 @@
 
 use crate::binding;
 use crate::list::List;
+use crate::now::providers_now;
 use crate::parts::{Parts, Share};
 use crate::planner::Planner;
 use crate::report::{Counts, Report};
@@ -129,7 +130,14 @@ impl Walk {
     pub async fn step(&mut self, io: &Io, limits: Limits, sink: Sink<'_>) -> Result<(), Reason> {
         let is_first = self.history.sampled.is_empty() && self.ids() == 0;
         let (query, mut sampled) = (self.query.clone(), Vec::new());
+        // One request goes alone, to show whether the range must be cut anew.
+        let (doubts_its_clock, started_ms) = (self.doubts_its_clock(), self.history.started_ms);
+        let limits = if doubts_its_clock { Limits { lanes: 1, ..limits } } else { limits };
+        let later_now = || doubts_its_clock.then(|| providers_now(io, &query, started_ms)).flatten();
         let mut shown = |record: &Json, novelty| {
+            if later_now().is_some() {
+                return;
+            }
             if is_first {
                 binding::sample(&mut sampled, &Print::of(record, &query.id));
             }
@@ -139,6 +147,16 @@ impl Walk {
             }
         };
         let outcome = self.step_with_tags(io, limits, &mut shown).await;
+        if let Some(now_ms) = later_now() {
+            self.start_again_at(io, now_ms);
+            io.tape().iter_mut().for_each(|tape| tape.start_again_at(now_ms));
+            let seconds = (now_ms - started_ms) / 1000;
+            io.info(format!(
+                "the provider's clock is about {seconds} s ahead of ours, so \"now\" is taken from it."
+            ))
+            .await;
+            return Ok(());
+        }
         self.history.sampled.extend(sampled);
         outcome
     }

@@ -4,7 +4,7 @@ use super::{ReportFile, walk_options};
 use crate::cli::Walk;
 use crate::folder::NewReceipt;
 use crate::grants::Grants;
-use crate::jobs::{Job, JobStore, Task, Worker};
+use crate::jobs::{Job, JobStore, Presence, Task, Worker, room};
 use crate::log::{Log, Progress};
 use crate::output::{Output, is_closed_pipe};
 use crate::source::Source;
@@ -82,7 +82,12 @@ pub enum Jobs {
 }
 
 pub fn run(engine: &Engine, log: &Log, command: &Jobs) -> Result<Exit> {
+    // These are the ways out of a full disk, and need a little room themselves.
+    let _lent = matches!(command, Jobs::Cancel { .. } | Jobs::Remove { .. }).then(room::lend);
     let store = JobStore::open()?;
+    if let Jobs::Remove { .. } = command {
+        Presence::sweep(&store);
+    }
     let refuse =
         |job: &Job, advice: &str| Err(Refusal::usage(format!("Job {} is {}. {advice}", job.id, job.state)));
     match command {
@@ -127,7 +132,7 @@ pub fn run(engine: &Engine, log: &Log, command: &Jobs) -> Result<Exit> {
             }
         }
         Jobs::Remove { older_than: Some(age), .. } => {
-            log.say(&format!("Jobs removed: {}.", store.remove_older_than(*age, false)?))
+            log.say(&format!("Jobs removed: {}.", store.remove_older_than(*age)?))
         }
         Jobs::Remove { ids, .. } => {
             for job in ids.iter().map(|id| store.get(id)).collect::<Result<Vec<_>>>()? {
@@ -208,10 +213,17 @@ fn progress(job: &Job) -> String {
 }
 
 fn describe(job: &Job) -> String {
-    let waits = job.waits_for_a_worker().then_some("It waits for `lastpage jobs work`.");
+    let waits = match job.wait_ms() {
+        _ if job.is_paused() => Some("It is paused until its scan is polled again.".into()),
+        _ if job.waits_for_a_worker() => Some("It waits for `lastpage jobs work`.".into()),
+        0 => None,
+        ms => {
+            Some(format!("It waits for the provider, for about {} s more.", ms.unsigned_abs().div_ceil(1000)))
+        }
+    };
     let verdict = job.verdict().unwrap_or_default();
     let head = format!("Job {} ({}) is {}: {}.", job.id, job.task.name, job.state, progress(job));
-    [Some(head.as_str()), waits, verdict["statement"].as_str(), job.problem.as_deref()]
+    [Some(head.as_str()), waits.as_deref(), verdict["statement"].as_str(), job.problem.as_deref()]
         .into_iter()
         .flatten()
         .collect::<Vec<_>>()

@@ -1,10 +1,13 @@
 //! Walks that run in the background: what a job is, where it is kept, and who runs it.
 
 mod database;
+mod presence;
+pub mod room;
 mod store;
 mod worker;
 
-pub use store::JobStore;
+pub use presence::Presence;
+pub use store::{JobStore, random_name};
 pub use worker::Worker;
 
 use crate::source::Source;
@@ -75,6 +78,16 @@ impl Job {
 
     pub fn waits_for_a_worker(&self) -> bool {
         self.state == "queued" || self.state == "running" && now_ms() - self.updated_ms >= store::LEASE_MS
+    }
+
+    pub fn is_paused(&self) -> bool {
+        !self.has_ended() && self.progress["is_paused"] == true
+    }
+
+    /// For how much longer it waits for the provider.
+    pub fn wait_ms(&self) -> i64 {
+        let until_ms = self.progress["waits_until_ms"].as_i64().filter(|_| self.state == "running");
+        until_ms.map_or(0, |until_ms| until_ms.saturating_sub(now_ms()).max(0))
     }
 
     /// The part of the result that has `complete`, `reason` and `statement`.

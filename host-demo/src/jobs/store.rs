@@ -1,6 +1,7 @@
 //! Jobs and their pages, in SQLite under `LASTPAGE_HOME`. Workers on one machine can share it.
 
 use super::database::{DAMAGED, connect, explain};
+use super::room;
 use super::{Job, Task};
 use crate::home;
 use crate::store::now_ms;
@@ -8,16 +9,21 @@ use anyhow::{Result, anyhow, ensure};
 use lastpage::{Item, Refusal};
 use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior, params};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 /// A worker that has been silent for this long has lost its job.
 pub const LEASE_MS: i64 = 6000;
 const UNFINISHED: &str = "state IN ('queued', 'running')";
+/// A paused scan gets no worker, except to be wound up.
+const WANTED: &str = "(is_to_cancel OR progress ->> 'is_paused' IS NULL)";
 
 pub struct JobStore {
     pub path: PathBuf,
     connection: Mutex<Connection>,
+    /// About how much has been written to SQLite's log since that was last folded into the file.
+    logged_bytes: AtomicUsize,
 }
 
 pub fn random_name() -> Result<String> {
@@ -27,7 +33,11 @@ pub fn random_name() -> Result<String> {
 impl JobStore {
     pub fn open() -> Result<Self> {
         let path = home::folder()?.join("jobs.db");
-        Ok(Self { connection: connect(&path).map_err(|error| explain(&path, error))?.into(), path })
+        Ok(Self {
+            connection: connect(&path).map_err(|error| explain(&path, error))?.into(),
+            path,
+            logged_bytes: 0.into(),
+        })
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
@@ -57,9 +67,14 @@ impl JobStore {
         self.select("id = ?", [id.trim().to_lowercase()])?.pop().ok_or_else(unknown)
     }
 
+    pub fn of_cursor(&self, cursor_key: &str) -> Result<Option<Job>> {
+        Ok(self.select("cursor_key = ?", [cursor_key])?.pop())
+    }
+
     /// A scan's cursor has one job, however often it is submitted.
     pub fn submit(&self, task: &Task, cursor_key: Option<&str>) -> Result<String> {
         let id = random_name()?;
+        room::set_aside();
         self.change(
             "INSERT INTO jobs (id, cursor_key, submitted_ms, updated_ms, task) VALUES (?1, ?2, ?3, ?3, ?4)
              ON CONFLICT (cursor_key) DO NOTHING",
@@ -73,7 +88,7 @@ impl JobStore {
         self.with(|connection| {
             let mut select = connection.prepare_cached(&format!(
                 "SELECT id, iif(abs(?1 - updated_ms) < {LEASE_MS}, worker, NULL) FROM jobs
-                 WHERE {UNFINISHED} AND id = coalesce(?2, id) ORDER BY rowid"
+                 WHERE {UNFINISHED} AND {WANTED} AND id = coalesce(?2, id) ORDER BY rowid"
             ))?;
             Ok(select.query_map(params![now_ms(), only], |row| row.try_into())?.collect::<Result<_, _>>()?)
         })
@@ -83,7 +98,8 @@ impl JobStore {
     pub fn claim(&self, id: &str, worker: &str, dead: Option<&str>) -> Result<bool> {
         let claim = format!(
             "UPDATE jobs SET state = 'running', worker = ?2, updated_ms = ?3
-             WHERE id = ?1 AND {UNFINISHED} AND (worker IS NULL OR worker = ?4 OR abs(?3 - updated_ms) >= {LEASE_MS})"
+             WHERE id = ?1 AND {UNFINISHED} AND {WANTED}
+             AND (worker IS NULL OR worker = ?4 OR abs(?3 - updated_ms) >= {LEASE_MS})"
         );
         Ok(self.change(&claim, params![id, worker, now_ms(), dead])? == 1)
     }
@@ -92,6 +108,30 @@ impl JobStore {
     pub fn heartbeat(&self, id: &str, worker: &str) -> Result<bool> {
         let renew = "UPDATE jobs SET updated_ms = ? WHERE id = ? AND worker = ?";
         Ok(self.change(renew, params![now_ms(), id, worker])? == 1 && !self.get(id)?.is_to_cancel)
+    }
+
+    pub fn is_held_by(&self, id: &str, worker: &str) -> Result<bool> {
+        Ok(!self.select("id = ? AND worker = ?", [id, worker])?.is_empty())
+    }
+
+    /// Says that the job waits for the provider. The next commit clears that.
+    pub fn note_wait(&self, id: &str, worker: &str, wait_ms: i64) -> Result<()> {
+        let note = "UPDATE jobs SET progress = json_set(progress, '$.waits_until_ms', ?) WHERE id = ? AND worker = ?";
+        self.change(note, params![now_ms().saturating_add(wait_ms), id, worker]).map(drop)
+    }
+
+    /// Takes a scan from its worker, in whichever process that is, until `resume`.
+    pub fn pause(&self, cursor_key: &str) -> Result<()> {
+        let pause = format!(
+            "UPDATE jobs SET state = 'queued', worker = NULL, progress = json_set(progress, '$.is_paused', json('true'))
+             WHERE cursor_key = ? AND {UNFINISHED} AND NOT is_to_cancel"
+        );
+        self.change(&pause, [cursor_key]).map(drop)
+    }
+
+    pub fn resume(&self, id: &str) -> Result<()> {
+        self.change("UPDATE jobs SET progress = json_remove(progress, '$.is_paused') WHERE id = ?", [id])
+            .map(drop)
     }
 
     pub fn checkpoint(&self, id: &str, key: &str) -> Result<Option<String>> {
@@ -112,6 +152,11 @@ impl JobStore {
         progress: Option<&str>,
     ) -> Result<bool> {
         self.with(|connection| {
+            let bytes = records.len() + checkpoint.value.len() + room::BYTES_AROUND_A_PAGE;
+            if self.logged_bytes.fetch_add(bytes, Ordering::Relaxed) > room::MOST_LOGGED_BYTES {
+                room::fold_log(connection)?;
+                self.logged_bytes.store(bytes, Ordering::Relaxed);
+            }
             let change = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let count = "UPDATE jobs SET pages = pages + 1, progress = coalesce(?, progress), updated_ms = ?
                          WHERE id = ? AND worker = ? RETURNING pages";
@@ -153,6 +198,7 @@ impl JobStore {
     /// With `same_account`, the next worker binds the job to the credential that it then finds.
     pub fn retry(&self, id: &str, same_account: bool) -> Result<bool> {
         let retry = "UPDATE jobs SET state = 'queued', is_to_cancel = 0, result = NULL, problem = NULL, updated_ms = ?,
+                     progress = json_remove(progress, '$.is_paused', '$.waits_until_ms'),
                      task = iif(?, json_set(task, '$.same_account', json('true')), task)
                      WHERE id = ? AND state IN ('incomplete', 'cancelled', 'failed')";
         Ok(self.change(retry, params![now_ms(), same_account, id])? == 1)
@@ -169,14 +215,26 @@ impl JobStore {
     }
 
     pub fn remove(&self, id: &str) -> Result<bool> {
-        Ok(self.change(&format!("DELETE FROM jobs WHERE id = ? AND NOT {UNFINISHED}"), [id])? == 1)
+        let remove = format!("DELETE FROM jobs WHERE id = ? AND NOT {UNFINISHED}");
+        self.with(|connection| {
+            loop {
+                drop(room::fold_log(connection));
+                match connection.execute(&remove, [id]) {
+                    Err(error) if room::is_lacking(&error) => room::shorten(connection, id, error)?,
+                    removed => return Ok(removed? == 1),
+                }
+            }
+        })
     }
 
-    /// Of scans, it also removes those that were left unfinished, since nobody polls them any more.
-    pub fn remove_older_than(&self, age: Duration, only_scans: bool) -> Result<usize> {
-        let which = if only_scans { "cursor_key IS NOT NULL".into() } else { format!("NOT {UNFINISHED}") };
-        let before = now_ms().saturating_sub(i64::try_from(age.as_millis()).unwrap_or(i64::MAX));
-        self.change(&format!("DELETE FROM jobs WHERE updated_ms <= ? AND {which}"), [before])
+    pub fn remove_older_than(&self, age: Duration) -> Result<usize> {
+        let old = self.select(&format!("updated_ms <= ? AND NOT {UNFINISHED}"), [ago(age)])?;
+        old.iter().map(|job| self.remove(&job.id).map(usize::from)).sum()
+    }
+
+    /// It also removes those that were left unfinished, since nobody polls them any more.
+    pub fn remove_scans_older_than(&self, age: Duration) -> Result<()> {
+        self.change("DELETE FROM jobs WHERE updated_ms <= ? AND cursor_key IS NOT NULL", [ago(age)]).map(drop)
     }
 
     /// Hands over the records of a job that has ended, and gives the job as it was with just those.
@@ -206,6 +264,10 @@ impl JobStore {
             Ok(job)
         })
     }
+}
+
+fn ago(age: Duration) -> i64 {
+    now_ms().saturating_sub(i64::try_from(age.as_millis()).unwrap_or(i64::MAX))
 }
 
 fn read_job(row: &Row) -> Result<Job> {

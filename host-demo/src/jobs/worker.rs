@@ -1,27 +1,29 @@
 //! Takes jobs from the store and runs them, one at a time.
 
 use super::store::random_name;
-use super::{Job, JobStore, Task, verdict_of};
+use super::{Job, JobStore, Presence, Task, verdict_of};
 use crate::commands::parse_result;
 use crate::credential::Holder;
 use crate::driver::{Driver, Outlet};
 use crate::folder::NewReceipt;
 use crate::grants::Grants;
+use crate::home;
 use crate::http::{Client, Grant};
 use crate::log::Log;
 use crate::source::Source;
 use crate::store::Store;
-use crate::{files, home};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use lastpage::{Engine, Entry, Item, Run};
-use std::fs::{self, File};
-use std::path::PathBuf;
+use serde_json::Value;
+use std::fs;
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 const HEARTBEAT: Duration = Duration::from_millis(500);
+/// A shorter wait for the provider is over before anybody could be told of it.
+const NOTABLE_WAIT_MS: i64 = 2000;
 
 pub struct Worker<'a> {
     pub name: String,
@@ -33,29 +35,6 @@ pub struct Worker<'a> {
     pub same_account: bool,
     /// For a worker of one job: its caller's client in the server, which has their newest token.
     pub client: Option<Arc<Client>>,
-}
-
-/// A file that a worker keeps locked while it has a job, so that its death shows at once.
-struct Presence(PathBuf, #[expect(dead_code, reason = "held for its lock")] File);
-
-impl Presence {
-    fn path(store: &JobStore, worker: &str, job: &str) -> PathBuf {
-        store.path.with_extension(format!("{job}-{worker}"))
-    }
-
-    /// Fails if that worker holds it.
-    fn take(store: &JobStore, worker: &str, job: &str) -> Result<Self> {
-        let path = Self::path(store, worker, job);
-        let file = files::private().open(&path).with_context(|| path.display().to_string())?;
-        file.try_lock()?;
-        Ok(Self(path, file))
-    }
-}
-
-impl Drop for Presence {
-    fn drop(&mut self) {
-        drop(fs::remove_file(&self.0));
-    }
 }
 
 impl<'a> Worker<'a> {
@@ -73,23 +52,32 @@ impl<'a> Worker<'a> {
 
     /// Runs every job, or `only` one. An error is the store's; a job's own failure goes into the job.
     pub fn work(&self, only: Option<&str>, until_idle: bool) -> Result<()> {
+        Presence::sweep(self.store);
         'looking: loop {
             let unfinished = self.store.unfinished(only)?;
             if unfinished.is_empty() && until_idle {
                 return Ok(());
             }
             for (id, holder) in unfinished {
-                if holder.as_ref().is_none_or(|holder| Presence::take(self.store, holder, &id).is_ok()) {
-                    let _presence = Presence::take(self.store, &self.name, &id)?;
-                    if self.store.claim(&id, &self.name, holder.as_deref())? {
-                        self.run(&self.store.get(&id)?)
-                            .inspect_err(|_| drop(self.store.release(&self.name)))?;
-                        continue 'looking;
-                    }
+                if self.take_on(&id, holder.as_deref())? {
+                    continue 'looking;
                 }
             }
             std::thread::sleep(LOOK_EVERY);
         }
+    }
+
+    /// Runs the job, unless its `holder` is alive or another worker is quicker. Says whether it did.
+    pub fn take_on(&self, id: &str, holder: Option<&str>) -> Result<bool> {
+        if holder.is_some_and(|holder| Presence::is_alive(self.store, holder, id)) {
+            return Ok(false);
+        }
+        let _presence = Presence::take(self.store, &self.name, id)?;
+        if !self.store.claim(id, &self.name, holder)? {
+            return Ok(false);
+        }
+        self.run(&self.store.get(id)?).inspect_err(|_| drop(self.store.release(&self.name)))?;
+        Ok(true)
     }
 
     /// For a process that is about to exit: puts the job of its worker back in the queue.
@@ -232,10 +220,12 @@ impl Outlet for Pages<'_> {
     }
 
     fn store(&mut self, item: &Item) -> Result<()> {
+        let Worker { store, name, .. } = self.worker;
         if let (Some(cursors), Some(_)) = (&self.cursors, item.lifetime_ms) {
+            self.is_lost = !store.is_held_by(self.id, name)?;
+            ensure!(!self.is_lost, "another worker has taken the job over");
             return cursors.put(self.caller, item);
         }
-        let Worker { store, name, .. } = self.worker;
         self.is_lost = !store.commit(self.id, name, item, &self.records, self.progress.as_deref())?;
         self.records.clear();
         ensure!(!self.is_lost, "another worker has taken the job over");
@@ -243,6 +233,11 @@ impl Outlet for Pages<'_> {
     }
 
     fn log(&mut self, entry: &Entry) {
+        let fields: Value = serde_json::from_str(&entry.fields).unwrap_or_default();
+        if let Some(wait_ms @ NOTABLE_WAIT_MS..) = fields["wait_ms"].as_i64() {
+            // If the store is at fault, the next commit says so.
+            drop(self.worker.store.note_wait(self.id, &self.worker.name, wait_ms));
+        }
         match entry.level.as_str() {
             "progress" => self.progress = Some(entry.fields.clone()),
             "warn" => drop(self.warning.get_or_insert_with(|| entry.message.clone())),

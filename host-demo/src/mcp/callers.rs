@@ -1,5 +1,6 @@
 //! Who may call the server, and which sources each of them gets.
 
+use super::seats::{SEATS_FOR_A_CALLER, Seats};
 use super::server::Caller;
 use crate::credential::{CallerToken, Holder};
 use crate::grants::Grants;
@@ -14,6 +15,13 @@ use std::sync::Arc;
 
 const TOKEN_VARIABLE: &str = "LASTPAGE_MCP_TOKEN";
 const SHORTEST_TOKEN: usize = 16;
+
+type Members = Vec<(Arc<Source>, Arc<Client>)>;
+
+/// Each client has an instance of the gate, so a caller's sources share one where they can.
+fn client_for(members: &Members, grant: &Grant) -> Option<Arc<Client>> {
+    members.iter().map(|(_, client)| client).find(|client| client.grant().is_like(grant)).cloned()
+}
 
 /// All that is served, of which each caller gets what they have grants for.
 pub struct Offer {
@@ -59,8 +67,15 @@ impl Offer {
     /// A caller has no client, and so no tools, for a source that they have no grant for.
     fn named_caller(&self, name: &str, grants: Option<&[Grant]>) -> Result<Arc<Caller>> {
         let granted = self.sources.iter().filter_map(|source| Some((source, source.grant(grants).ok()?)));
-        let members = granted.map(|(source, grant)| Ok((source.clone(), source.connect(grant)?)));
-        self.caller(name.into(), None, members.collect::<Result<_>>()?)
+        let mut members = Members::new();
+        for (source, grant) in granted {
+            let client = match client_for(&members, &grant) {
+                Some(client) => source.check_credential(&client).map(|()| client)?,
+                None => source.connect(grant)?,
+            };
+            members.push((source.clone(), client));
+        }
+        self.caller(name.into(), None, members)
     }
 
     /// Finds at the start what would otherwise fail only when an issuer's first caller came.
@@ -73,7 +88,8 @@ impl Offer {
 
     /// A caller whom the issuer vouches for. Their credentials are looked for only when they are used.
     pub fn subject_caller(&self, issuer: &str, subject: &str, token: &CallerToken) -> Result<Arc<Caller>> {
-        let member = |source: &Arc<Source>| {
+        let mut members = Members::new();
+        for source in &self.sources {
             let holder = Holder {
                 caller: subject.into(),
                 issuer: issuer.into(),
@@ -81,20 +97,23 @@ impl Offer {
                 ..Holder::default()
             };
             let grant = Grant { holder, ..source.grant_to_anyone(self.grants.as_ref())? };
-            Ok((source.clone(), Client::new(&self.engine, grant)?.into()))
-        };
+            let client = client_for(&members, &grant)
+                .map_or_else(|| Client::new(&self.engine, grant).map(Arc::new), Ok)?;
+            members.push((source.clone(), client));
+        }
         // Another issuer, or the grants file, may have another person of the same name.
         let name = format!("{issuer}#{subject}");
-        self.caller(name, Some(subject.into()), self.sources.iter().map(member).collect::<Result<_>>()?)
+        self.caller(name, Some(subject.into()), members)
     }
 
-    fn caller(
-        &self,
-        name: String,
-        subject: Option<String>,
-        members: Vec<(Arc<Source>, Arc<Client>)>,
-    ) -> Result<Arc<Caller>> {
+    fn caller(&self, name: String, subject: Option<String>, members: Members) -> Result<Arc<Caller>> {
         let toolbox = Toolbox::new(&self.engine, &self.log, members, self.form.clone())?;
-        Ok(Arc::new(Caller { name, subject, toolbox, updating: Default::default() }))
+        Ok(Arc::new(Caller {
+            name,
+            subject,
+            toolbox,
+            updating: Default::default(),
+            seats: Seats::new(SEATS_FOR_A_CALLER),
+        }))
     }
 }

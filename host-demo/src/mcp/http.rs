@@ -2,7 +2,8 @@
 
 use super::callers::Offer;
 use super::issuer::{Issuer, METADATA_PATH, Rejection};
-use super::server::{Caller, Server, Shared};
+use super::server::{Caller, Shared};
+use super::sessions::Service;
 use crate::cli::Mcp;
 use crate::credential::CallerToken;
 use anyhow::Result;
@@ -12,20 +13,16 @@ use axum::http::{HeaderName, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use lastpage::Refusal;
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
-use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::transport::streamable_http_server::StreamableHttpServerConfig;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
-/// Beyond this, whoever has been away longest loses their sessions. Their cursors and jobs stay.
+/// Beyond this, whoever has been away longest is forgotten. Their sessions, cursors and jobs stay good.
 const MOST_SUBJECTS: usize = 2000;
-
-/// Each caller has sessions of their own, so another's session id opens nothing.
-type Service = StreamableHttpService<Server, LocalSessionManager>;
 
 /// Those who may call: the listed ones by their tokens, and anybody whom the issuer vouches for.
 pub struct Admission {
@@ -67,7 +64,7 @@ pub async fn serve(shared: Arc<Shared>, admission: Admission, address: &str, com
     config.allowed_hosts.extend((!bound.ip().is_unspecified()).then(|| bound.ip().to_string()));
     config.allowed_hosts.extend(issuer.as_ref().and_then(|issuer| Some(issuer.resource.host()?.to_owned())));
     let listed =
-        listed.into_iter().map(|(token, caller)| (token, service(&shared, caller, &config))).collect();
+        listed.into_iter().map(|(token, caller)| (token, Service::new(&shared, caller, &config))).collect();
     let door = Door { listed, issuer, subjects: Mutex::default(), offer, shared: shared.clone(), config };
     let routes = axum::Router::new()
         .route("/mcp", any(sign_in))
@@ -76,15 +73,6 @@ pub async fn serve(shared: Arc<Shared>, admission: Admission, address: &str, com
         .layer(cross_origin(origins));
     shared.log.say(&format!("Serving MCP at http://{bound}/mcp"));
     Ok(axum::serve(listener, routes.with_state(Arc::new(door))).await?)
-}
-
-fn service(shared: &Arc<Shared>, caller: Arc<Caller>, config: &StreamableHttpServerConfig) -> Service {
-    // A result is kept for a client that reconnects, which it does after three seconds. The usual
-    // minute would make memory grow with the rate of calls.
-    let mut sessions = LocalSessionManager::default();
-    sessions.session_config.completed_cache_ttl = Duration::from_secs(5);
-    let server = Server { shared: shared.clone(), caller };
-    Service::new(move || Ok(server.clone()), sessions.into(), config.clone())
 }
 
 /// The SDK takes an origin with no port for any port.
@@ -134,7 +122,7 @@ async fn sign_in(State(door): State<Arc<Door>>, mut request: Request) -> Respons
         }
     };
     match found {
-        Ok(Ok(service)) => service.handle(request).await.into_response(),
+        Ok(Ok(service)) => service.handle(request).await,
         Ok(Err(rejection)) => door.challenge(&rejection),
         Err(error) => {
             door.shared.log.error(&format!("{error:#}"));
@@ -158,7 +146,7 @@ impl Door {
                 let token = CallerToken::default();
                 let caller = self.offer.subject_caller(&issuer.url, &name, &token)?;
                 Subject {
-                    service: service(&self.shared, caller, &self.config),
+                    service: Service::new(&self.shared, caller, &self.config),
                     token,
                     last_seen: Instant::now(),
                 }

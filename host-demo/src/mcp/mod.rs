@@ -4,7 +4,9 @@ mod callers;
 mod http;
 mod issuer;
 mod scans;
+mod seats;
 mod server;
+mod sessions;
 
 use crate::cli::Mcp;
 use crate::grants::Grants;
@@ -21,6 +23,7 @@ use issuer::Issuer;
 use lastpage::{Engine, Refusal};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
+use seats::{MOST_CALLS, SEATS_FOR_ALL, Seats};
 use serde_json::json;
 use server::{Server, Shared};
 use std::sync::Arc;
@@ -37,7 +40,7 @@ pub fn run(engine: Engine, log: &Log, command: &Mcp) -> Result<Exit> {
     engine.describe_tools(&toolbox::listings(sources.iter().map(|source| &**source)), &form.to_string())?;
     let options = json!({
         "key": home::key()?, "pages_per_turn": command.pages_per_turn, "call_time": command.call_time,
-        "same_account": command.same_account,
+        "same_account": command.same_account, "tends_jobs": true,
     });
     // Starting a call checks the options, and fetches nothing.
     sources
@@ -60,10 +63,12 @@ pub fn run(engine: Engine, log: &Log, command: &Mcp) -> Result<Exit> {
         options,
         store: Store::open()?,
         scans: scans::Scans::new(command.grants.clone()),
+        seats: Seats::new(SEATS_FOR_ALL),
         log: log.clone(),
     });
     let _exporter = Exporter::from_env()?;
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(MOST_CALLS).build()?;
     let served = runtime.block_on(async {
         let serve = async {
             match &command.http {

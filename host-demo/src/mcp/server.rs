@@ -1,6 +1,7 @@
 //! Translates between MCP and the component's tool calls.
 
 use super::scans::{self, Scans};
+use super::seats::Seats;
 use crate::driver::{Canceller, Outlet};
 use crate::http::Client;
 use crate::log::{Log, Pacer, Progress};
@@ -18,6 +19,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 pub struct Shared {
@@ -26,6 +28,7 @@ pub struct Shared {
     pub options: Value,
     pub store: Store,
     pub scans: Scans,
+    pub seats: Seats,
     pub log: Log,
 }
 
@@ -36,6 +39,7 @@ pub struct Caller {
     pub toolbox: Arc<Toolbox>,
     /// Held from a load to the store that follows it, so that parallel calls lose no update.
     pub updating: Mutex<()>,
+    pub seats: Seats,
 }
 
 #[derive(Clone)]
@@ -56,6 +60,9 @@ impl Server {
         let (shared, caller) = (self.shared.clone(), self.caller.clone());
         let source = caller.toolbox.source(&order)?.clone();
         let client = caller.toolbox.client(&order)?.clone();
+        let (arrived, name) = (Instant::now(), &source.about.name);
+        let seated = async { anyhow::Ok((caller.seats.take(name).await?, shared.seats.take(name).await?)) };
+        let Some(seats) = context.ct.run_until_cancelled(seated).await.transpose()? else { return Ok(None) };
         let mut options = shared.options.clone();
         // MCP has no turn of its own. Codex names one.
         let turn =
@@ -64,6 +71,7 @@ impl Server {
             ("arguments", arguments),
             ("caller", json!(caller.name)),
             ("turn", json!(turn)),
+            ("waited_ms", json!(arrived.elapsed().as_millis() as u64)),
             // A job lives on one machine, and the next call may reach another.
             ("background", json!(source.about.written_secret.is_none() && shared.store.is_local())),
         ] {
@@ -74,6 +82,7 @@ impl Server {
         let _canceller = CancelOnDrop(driver.canceller());
         let (sender, mut reports) = unbounded_channel();
         let mut call = tokio::task::spawn_blocking(move || {
+            let _seats = seats;
             let mut outlet = CallOutlet {
                 shared: &shared,
                 source: &source,
@@ -183,6 +192,14 @@ impl Outlet for CallOutlet<'_> {
     }
 
     fn load(&mut self, key: &str) -> Result<Option<String>> {
+        if let Some(job) = key.strip_prefix("job/poll/") {
+            self.release();
+            return scans::poll(self.shared, self.client, self.caller, job);
+        }
+        if let Some(job) = key.strip_prefix("job/pause/") {
+            self.release();
+            return scans::pause(self.shared, job).map(|()| None);
+        }
         self.held.get_or_insert_with(|| self.caller.updating.lock().unwrap_or_else(PoisonError::into_inner));
         self.shared.store.get(key)
     }

@@ -223,8 +223,16 @@ impl Trials {
                 }
                 Step::Fetch(request) => {
                     // The source's rate holds from one walk to the next too.
-                    if let time @ 1.. = self.io.pace().reserve(rate, self.io.steady_ms()) {
-                        self.io.ask(Step::Wait(time)).await;
+                    let mut waiter = self.io.pace().next(&self.io, rate, None, limits.deadline_ms).await;
+                    while waiter.wait_ms > 0
+                        && self.io.steady_ms().saturating_add(waiter.wait_ms) < limits.deadline_ms
+                        && matches!(self.io.ask(Step::Wait(waiter.wait_ms)).await, Event::Proceed)
+                    {
+                        waiter = self.io.pace().next(&self.io, rate, waiter.turn, limits.deadline_ms).await;
+                    }
+                    if waiter.wait_ms > 0 {
+                        (cut_short, event) = (true, Event::Cancel);
+                        continue;
                     }
                     self.requests += 1;
                     let address = Address::parse(&request.url).ok();

@@ -7,7 +7,7 @@ use lastpage_formats::json::Json;
 use lastpage_formats::path::{Path, Route, Segment, first, prefer_value};
 use lastpage_formats::prelude::*;
 use lastpage_formats::suggest::excerpt;
-use lastpage_formats::time::parse_date;
+use lastpage_formats::time::{parse_http_date, parse_instant};
 use lastpage_formats::{to_json, without_byte_order_mark};
 use lastpage_source::schema::{Action, Rule, Spec};
 
@@ -204,12 +204,12 @@ impl<'a> Reply<'a> {
     /// How long the provider asks us to wait.
     fn asked_wait(&self, rule: Option<&Rule>, now_ms: u64) -> Option<u64> {
         // An instant is on the provider's clock, so that is the clock to measure from.
-        let now = self.header("date").and_then(|date| parse_date(&date.text())).unwrap_or(now_ms as i64);
+        let now = self.header("date").and_then(|date| parse_http_date(&date.text())).unwrap_or(now_ms as i64);
         let until = |value: &Json| {
             let text = value.text();
             let wait = match text.parse::<f64>() {
                 Ok(seconds) if seconds < 1e9 => (seconds * 1000.0) as i64,
-                _ => lastpage_formats::time::parse_instant(&text)?.saturating_sub(now),
+                _ => parse_instant(&text).or_else(|| parse_http_date(&text))?.saturating_sub(now),
             };
             Some(wait.max(0).unsigned_abs())
         };

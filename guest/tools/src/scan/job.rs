@@ -12,6 +12,7 @@ use lastpage_walk::Limits;
 use lastpage_walk::checkpoint::{Checkpoint, Output};
 use lastpage_walk::report::Reason;
 use lastpage_walk::run::{Event, Step};
+use serde_json::Value;
 
 const SAVE_EVERY_MS: u64 = 1000;
 /// Calls read the tally so far from one item, which is replaced. So a large one is written less often
@@ -31,23 +32,63 @@ pub async fn ask_for(call: &Call<'_>, cursor: &str) -> Result<(), Error> {
 
 /// Waits for the job's end for as long as a call may take.
 pub async fn poll(mut scan: Scan<'_>, cursor: &str, place: &Place) -> Result<String, Error> {
-    let (call, mut place) = (scan.call, place.clone());
-    let deadline_ms = call.limits().0.deadline_ms;
+    let (call, deadline_ms) = (scan.call, scan.call.limits().0.deadline_ms);
     if !place.has_ended {
         ask_for(call, cursor).await?;
     }
-    while !place.has_ended && !call.io.cancelled() && call.io.steady_ms() < deadline_ms {
-        call.io.ask(Step::Wait(POLL_EVERY_MS.min(deadline_ms.saturating_sub(call.io.steady_ms())))).await;
+    let mut place;
+    let (job, has_ended) = loop {
+        // In this order, a job that is found to be over has written its last place.
+        let job = tell_the_host(call, "poll", cursor).await;
         place = call.cursors.open(cursor).await?;
         scan.walk = place.walk(&call.query)?;
-        scan.walk.progress(call.io).await;
-    }
+        // One that stopped short may have been queued again since.
+        let has_ended = place.has_ended && (place.stopped.is_none() || job.is_null());
+        let left_ms = deadline_ms.saturating_sub(call.io.steady_ms());
+        if !has_ended {
+            scan.walk.progress(call.io).await;
+        }
+        if has_ended || left_ms == 0 {
+            break (job, has_ended);
+        }
+        if call.io.cancelled()
+            || matches!(call.io.ask(Step::Wait(POLL_EVERY_MS.min(left_ms))).await, Event::Cancel)
+        {
+            break (tell_the_host(call, "pause", cursor).await, false);
+        }
+    };
     scan.restore(tally_at(call, &place).await?);
-    if place.has_ended {
+    scan.hold_up = hold_up(&job).filter(|_| !has_ended);
+    if has_ended {
         scan.finish(place.stopped, None).await
     } else {
         scan.finish(Some(Reason::MorePages), Some(cursor.into())).await
     }
+}
+
+/// Says that the job is being waited for (`poll`), or is not wanted for now (`pause`).
+/// Gives how it stands, or null if it is over or the host does not say.
+async fn tell_the_host(call: &Call<'_>, word: &str, cursor: &str) -> Value {
+    let key = format!("job/{word}/{}", call.cursors.key(cursor));
+    if call.options.tends_jobs
+        && let Event::Loaded(Some(standing)) = call.io.ask(Step::Load(key)).await
+    {
+        return serde_json::from_str(&standing).unwrap_or_default();
+    }
+    Value::Null
+}
+
+fn hold_up(job: &Value) -> Option<String> {
+    Some(match (job["state"].as_str()?, job["wait_ms"].as_u64().unwrap_or(0).div_ceil(1000)) {
+        ("queued", _) => "The scan is queued, and waits for one of your other scans to end.".into(),
+        ("stuck", _) => {
+            "The scan waits because the server cannot run it just now; if this lasts, tell the user.".into()
+        }
+        (_, 0) => return None,
+        (_, seconds) => format!(
+            "The scan waits for the provider, which is busy or limits requests, for about {seconds} s more."
+        ),
+    })
 }
 
 /// `key` is the cursor's in the store.

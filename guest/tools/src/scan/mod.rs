@@ -34,6 +34,8 @@ struct Scan<'a> {
     examiner: Examiner<'a>,
     /// It ran out of time, and a cursor that needs no store could not hold its tally.
     has_outgrown_its_cursor: bool,
+    /// Why its job is not moving on just now.
+    hold_up: Option<String>,
 }
 
 pub async fn answer(call: Call<'_>) -> Result<String, Error> {
@@ -96,7 +98,7 @@ impl<'a> Scan<'a> {
         let plan = Plan::new(&tally.question, &call.query.spec, tally.now_ms, call.options.text_values)?;
         let examiner = Examiner::new(&call.query, plan);
         examiner.prepare(&mut tally);
-        Ok(Self { call, walk: call.walk()?, tally, examiner, has_outgrown_its_cursor: false })
+        Ok(Self { call, walk: call.walk()?, tally, examiner, has_outgrown_its_cursor: false, hold_up: None })
     }
 
     /// Takes up the tally that a job has stored since.

@@ -63,7 +63,7 @@ pub async fn read_sides(
         let arguments = json!({"where": relation.conditions, "arguments": relation.arguments, "cursor": tally.side_cursor});
         let mut options = json!({
             "tool": format!("{}_scan", relation.source), "compact": true, "arguments": arguments,
-            "keys_of": relation.key, "call_time": time, "background": false,
+            "keys_of": relation.key, "call_time": time, "waited_ms": 0, "background": false,
         });
         if !continues {
             options["max_time"] = time.into();

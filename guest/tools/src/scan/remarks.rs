@@ -56,6 +56,7 @@ pub fn of(scan: &Scan, rows: &Rows) -> String {
     let unread = tally.question.related.get(tally.sides.len()).map(|relation| relation.source.as_str());
     let has_figures = !plan.aggregates.is_empty() || !plan.group_keys.is_empty() || !plan.order.is_empty();
     let remarks = [
+        (scan.hold_up.is_some(), scan.hold_up.clone().unwrap_or_default()),
         (unread.is_some(), format!("Has yet to read all of {}.", unread.unwrap_or_default())),
         (!blank.is_empty(), format!("Passed over {}{more}.", blanks.collect::<Vec<_>>().join(", "))),
         (

@@ -67,7 +67,7 @@ impl Parts {
     ) -> Result<(), Reason> {
         let shares = self.progress.share.count;
         if io.pace().share(shares) {
-            io.pace().hold(io.steady_ms().saturating_add(history.not_before_ms.saturating_sub(io.wall_ms())));
+            io.pace().hold(io, history.not_before_ms.saturating_sub(io.wall_ms()), 0).await;
         }
         let finished = poll_fn(|context| {
             // Only a host that has deferred a fetch can have several under way.
