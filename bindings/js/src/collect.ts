@@ -110,6 +110,7 @@ export function startWalk(
         yield* drive(run, {
           fetch: client.fetch,
           identity: client.identity,
+          limit: source.limit(options.caller),
           store,
           folders: receipt && { receipt },
           log,

@@ -8,10 +8,13 @@ import { sleep } from "./time.js";
 
 const ERRAND = "call/";
 const IDENTITY = "identity/";
+const LIMIT = "limit/";
 
 export interface Host {
   fetch(request: Request, signal: AbortSignal | undefined): Promise<Event>;
   identity(patienceMs: number, signal: AbortSignal | undefined): Promise<string | undefined>;
+  /** Reads and changes a limiter that runs share. */
+  limit?: (order: string) => string;
   /** Runs the scan of another source that this JSON describes, and gives its result. */
   errand?: (order: string) => Promise<string>;
   store?: Store;
@@ -53,6 +56,8 @@ export async function* drive(run: Run, host: Host): AsyncGenerator<string, strin
       case "load":
         event = await orFailed(async () => {
           const [store, key] = place(step.val);
+          if (host.limit && key.startsWith(LIMIT))
+            return { tag: "loaded", val: host.limit(key.slice(LIMIT.length)) };
           if (key.startsWith(IDENTITY))
             return { tag: "loaded", val: await host.identity(Number(key.slice(IDENTITY.length)), signal) };
           const value = errand && key.startsWith(ERRAND) ? errand(key.slice(ERRAND.length)) : store?.get(key);

@@ -36,12 +36,24 @@ export function functionFetch(fetchPage: PageFunction, caller: string | undefine
       // Its message may hold a credential that we do not know, and so could not redact.
       const name = error instanceof Error ? error.name : typeof error;
       const status = statusOf(error);
-      if (status) return new Response(stringify({ name }), { status });
+      if (status) return new Response(stringify({ name }), { status, headers: retryAfterOf(error) });
       throw error instanceof LastpageError
         ? error
         : new LastpageError("function", `the page function threw ${name}`);
     }
   };
+}
+
+/** The provider's own wait, which SDKs keep with the error or with its response. */
+export function retryAfterOf(error: unknown): [string, string][] {
+  type Holder = { headers?: unknown; responseHeaders?: unknown } | undefined;
+  const known = error as (Holder & { response?: Holder; $response?: Holder }) | null;
+  return [known, known?.response, known?.$response]
+    .map((holder) => Object(holder?.headers ?? holder?.responseHeaders) as Iterable<[string, unknown]>)
+    .flatMap((headers) => (Symbol.iterator in headers ? [...headers] : Object.entries(headers)))
+    .filter(([name]) => String(name).toLowerCase() === "retry-after")
+    .slice(0, 1)
+    .map(([name, value]) => [name, String(value)]);
 }
 
 /** Where the common SDKs put it. With it, the component can retry, or see that a cursor went stale. */

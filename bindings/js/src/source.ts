@@ -7,6 +7,7 @@ import { Keeper } from "./http/gate.js";
 import type { System } from "./http/needs.js";
 import { cacheIn, memoryCache, type TokenCache } from "./http/token-cache.js";
 import { stringify } from "./json.js";
+import { Limits, processLimits } from "./limits.js";
 import { functionFetch, functionKeys, type PageFunction } from "./page-function.js";
 import type { ToolDefinition } from "./results.js";
 import type { Store } from "./store.js";
@@ -61,6 +62,7 @@ export class Source {
   readonly about: Description;
   #options: SourceOptions;
   #fetchPage: PageFunction | undefined;
+  #ownLimits = new Limits();
 
   /** `definition` is the text of a source file, TOML or JSON, or its keys as an object. */
   constructor(definition: string | Record<string, unknown>, options: SourceOptions = {}) {
@@ -92,7 +94,13 @@ export class Source {
   options(more: object): string {
     const ownSwitch = `LASTPAGE_ROLLOUT_${this.name.toUpperCase().replaceAll("-", "_")}`;
     const rollout = this.env[ownSwitch] || this.env.LASTPAGE_ROLLOUT || undefined;
-    return toOptions({ ...more, name: this.#options.name, rollout, identifies: true });
+    return toOptions({ ...more, name: this.#options.name, rollout, identifies: true, sharesLimits: true });
+  }
+
+  /** @internal A function's origin is made up and its credential is unknown, so its limits are its own. */
+  limit(caller: string | undefined): Host["limit"] {
+    const isMadeUp = new URL(this.about.origin).hostname.endsWith(".invalid");
+    return (order) => (isMadeUp ? this.#ownLimits.swap(order, caller) : processLimits.swap(order));
   }
 
   /** @internal What answers a tool call's requests. A wrapped tool does that without the client. */

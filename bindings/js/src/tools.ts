@@ -102,7 +102,15 @@ export class Tools {
         return send(request, cancel);
       };
       const errand = (other: string) => carryOut(parse(other) as Order);
-      const steps = drive(run, { fetch, identity: client.identity, errand, store, log, signal });
+      const steps = drive(run, {
+        fetch,
+        identity: client.identity,
+        limit: source.limit(caller),
+        errand,
+        store,
+        log,
+        signal,
+      });
       return (await steps.next().finally(() => client.close())).value;
     };
     const result = parse(await carryOut(route).finally(leaveQueue)) as object;

@@ -4,7 +4,7 @@ import type { Host } from "./driver.js";
 import { toOptions, withEngine, type Event } from "./engine.js";
 import { LastpageError } from "./error.js";
 import { parse, stringify } from "./json.js";
-import { statusOf } from "./page-function.js";
+import { retryAfterOf, statusOf } from "./page-function.js";
 import { Source, type CallState } from "./source.js";
 import { after, unlessAborted } from "./time.js";
 import { readSchema, type InputSchema } from "./tool-schema.js";
@@ -65,7 +65,7 @@ class WrappedTool extends Source {
       const signal = AbortSignal.any(cancel ? [cancel, timeout.signal] : [timeout.signal]);
       const reply = await unlessAborted(this.#call(parse(request.body!), call, signal), signal);
       stopTimer();
-      if (reply) return { tag: "response", val: { ...reply, headers: [] } };
+      if (reply) return { tag: "response", val: { headers: [], ...reply } };
       if (cancel?.aborted) return { tag: "cancel" };
       return { tag: "failed", val: { code: "timeout", message: "the tool timed out" } };
     };
@@ -82,7 +82,7 @@ class WrappedTool extends Source {
       call.thrown.push(error);
       // Its message may hold a credential that we do not know, and so could not redact.
       const name = error instanceof Error ? error.name : typeof error;
-      return { status: statusOf(error) ?? 500, body: stringify({ name }) };
+      return { status: statusOf(error) ?? 500, headers: retryAfterOf(error), body: stringify({ name }) };
     }
   }
 }

@@ -61,3 +61,31 @@ test("a dropped connection is retried, through the user's fetch", async (t) => {
   const { report } = await walk(api.keys, { fetch: (url, init) => (calls++, fetch(url, init)) });
   assert.deepEqual([report.complete, calls], [true, 4]);
 });
+
+test("a declared charset is read", async (t) => {
+  const api = await serve(t, (_, response) => {
+    response.writeHead(200, { "Content-Type": "application/json; charset=ISO-8859-1" });
+    response.end(Buffer.from('[{"id":"é"}]', "latin1"));
+  });
+  assert.deepEqual((await walk(onePage(api))).records, [{ id: "é" }]);
+});
+
+test("a Retry-After holds for every walk with that credential", async (t) => {
+  const api = await serve(t, (_, response) => void response.writeHead(429, { "Retry-After": "7200" }).end());
+  for (const credential of ["her-secret", "her-secret", "his-secret"]) {
+    const { report } = await walk(onePage(api, { auth: { type: "bearer", env: "UNSET" } }), { credential });
+    assert.equal(report.cause, "rate_limited");
+  }
+  assert.equal(api.requests.length, 2);
+});
+
+test("an SDK's Retry-After holds for that function and caller", async () => {
+  const callers = [];
+  const source = Source.fromFunction({ records: "$", paging: { style: "none" } }, (_, { caller }) => {
+    callers.push(caller);
+    throw Object.assign(new Error("busy"), { status: 429, headers: new Headers({ "Retry-After": "7200" }) });
+  });
+  for (const caller of ["ann", "ann", "bob"])
+    assert.equal((await collect(source, { caller, ...quiet }).all()).report.reason, "time_limit");
+  assert.deepEqual(callers, ["ann", "bob"]);
+});

@@ -1,6 +1,9 @@
 """The paging and scan tools, and their cursors."""
 
 import asyncio
+import multiprocessing
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,6 +11,7 @@ import pytest
 from helpers import ids, source
 from lastpage import LastpageError, SqliteStore, Tools, check_answer
 from support.collections import cursor_pages, things, up_to
+from support.scripted import Answer
 
 
 class AsyncStore:
@@ -131,3 +135,36 @@ def test_a_caller_who_fills_the_store_evicts_only_their_own_cursors(forty):
     assert codes([tools.call("things", his[0], caller="bob")]) == ["cursor_expired"]
     for caller, cursor in ("ann", hers), ("bob", his[-1]):
         assert tools.call("things", cursor, caller=caller)["items"][0]["id"] == 16
+
+
+def test_a_retry_after_holds_for_every_call_with_that_credential(serve):
+    api = serve(lambda _: Answer(status=429, headers={"Retry-After": "600"}))
+    keys = source(api, auth={"type": "bearer", "env": "UNSET"})
+    for secret in ["her-secret", "her-secret", "his-secret", "his-secret"]:
+        assert "seconds" in Tools(keys, auth=secret).call("things")["error"]["hint"]
+    assert len(api.asked) == 2
+
+
+def test_a_child_can_call_although_threads_were_calling_at_the_fork(forty):
+    tools, is_over = Tools(forty, pages_per_turn=10**6), threading.Event()
+
+    def keep_calling():
+        while not is_over.is_set():
+            tools.call("things")
+
+    def child():
+        assert tools.call("things")["items"]
+
+    with ThreadPoolExecutor(4) as pool:
+        tools.call("things")
+        calls = [pool.submit(keep_calling) for _ in range(4)]
+        children = [multiprocessing.get_context("fork").Process(target=child) for _ in range(12)]
+        for each in children:
+            each.start()
+        is_over.set()
+    deadline = time.monotonic() + 60
+    for each in children:
+        each.join(max(deadline - time.monotonic(), 0))
+        each.kill()
+    assert [each.exitcode for each in children] == [0] * 12
+    assert not any(call.exception() for call in calls)

@@ -8,6 +8,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
+import pydantic
 import pytest
 
 from helpers import WAYS, ids, source, walk_by
@@ -189,3 +190,37 @@ def test_rollout_variables_reach_a_loaded_source(monkeypatch):
     monkeypatch.setenv("LASTPAGE_ROLLOUT_MY_THINGS", "maybe")
     with pytest.raises(LastpageError, match="LASTPAGE_ROLLOUT_MY_THINGS"):
         collect(loaded, fetch=sdk_page)
+
+
+def test_an_sdks_429_is_retried_and_its_models_are_read():
+    class Page(pydantic.BaseModel):
+        data: list[dict[str, int]]
+
+    class Limited(Exception):
+        status_code = 429
+
+    outcomes = [Page(data=[{"id": 1}]), Limited()]
+
+    def fetch(request):
+        if isinstance(outcome := outcomes.pop(), Exception):
+            raise outcome
+        return outcome
+
+    records, report = walk_by("sync", Source.from_dict(SDK), fetch=fetch)
+    assert (records, report.complete) == ([{"id": 1}], True)
+
+
+def test_a_page_that_is_not_json_is_named(caplog):
+    _, report = walk_by("sync", Source.from_dict(SDK), fetch=lambda _: {"data": [Exception()]})
+    assert report.reason == "request_failed" and "Exception, which is not JSON" in caplog.text
+
+
+def test_the_components_memory_and_time_are_bounded(monkeypatch):
+    page = '{"data": [' + "1," * 2_000_000 + "1]}"
+    keys = Source.from_dict(SDK)
+    with monkeypatch.context() as patch, pytest.raises(LastpageError, match="LASTPAGE_MAX_MEMORY"):
+        patch.setenv("LASTPAGE_MAX_MEMORY", "16")
+        walk_by("sync", keys, fetch=lambda _: page)
+    monkeypatch.setattr("lastpage._component.STEP_SECONDS", -1)
+    with pytest.raises(LastpageError, match="too long"):
+        walk_by("sync", keys, fetch=lambda _: page)

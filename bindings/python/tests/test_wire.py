@@ -5,6 +5,7 @@ import socket
 import ssl
 import threading
 import tracemalloc
+import zlib
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -13,6 +14,7 @@ import pytest
 
 from helpers import WAYS, ids, source, walk_by
 from lastpage import Source
+from lastpage._http.clients import _client
 from servers import certificates
 from support.collections import cursor_pages, things
 from support.collections import source as keys_of
@@ -127,3 +129,20 @@ def test_shared_auth_is_found_beside_the_source(serve, command, monkeypatch):
     monkeypatch.setenv("SHARED", "from-the-folder")
     assert ids(walk_by("sync", Source.from_file(command.source(keys_of(api))))[0]) == [1, 2]
     assert api.asked[0].headers["authorization"] == "Bearer from-the-folder"
+
+
+def test_bare_deflate_and_a_declared_charset_are_read(serve):
+    body = zlib.compress('{"data": [{"id": "é"}]}'.encode("latin-1"), wbits=-15)
+    headers = {"Content-Encoding": "Deflate", "Content-Type": "text/json; charset=ISO-8859-1"}
+    assert walk_by("sync", source(serve(lambda _: Answer(body, headers=headers))))[0] == [
+        {"id": "é"}
+    ]
+
+
+def test_no_proxy_takes_a_range(serve, monkeypatch):
+    api, proxy = serve(cursor_pages(things(5))), serve(lambda _: Answer(status=403))
+    monkeypatch.setenv("HTTP_PROXY", proxy.url)
+    monkeypatch.setenv("NO_PROXY", "localhost, 127.0.0.0/8")
+    # The proxy is read when a client is made.
+    _client.cache_clear()
+    assert (len(walk_by("sync", source(api))[0]), proxy.asked) == (5, [])

@@ -82,12 +82,19 @@ async function readText(response: Response, mostBytes: number): Promise<string |
   }
   const bytes = new Uint8Array(length);
   chunks.reduce((at, chunk) => (bytes.set(chunk, at), at + chunk.length), 0);
-  return decode(bytes);
+  // What is valid UTF-8 is read as that, since many servers declare a default that they do not use.
+  return decode(bytes) ?? decode(bytes, declaredCharset(response, bytes));
 }
 
-function decode(bytes: Uint8Array): string | undefined {
+function declaredCharset(response: Response, bytes: Uint8Array): string | undefined {
+  const opening = String.fromCharCode(...bytes.subarray(0, 200));
+  const inHeader = /charset="?([\w-]+)/i.exec(response.headers.get("content-type") ?? "");
+  return (inHeader ?? /^<\?xml[^>]*encoding=["']([\w-]+)/.exec(opening))?.[1];
+}
+
+function decode(bytes: Uint8Array, charset = "utf-8"): string | undefined {
   try {
-    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+    return new TextDecoder(charset, { fatal: true, ignoreBOM: true }).decode(bytes);
   } catch {
     return undefined;
   }

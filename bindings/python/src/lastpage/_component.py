@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -14,21 +15,23 @@ import wasmtime
 from wasmtime.component import Component, ExportIndex, Func, Linker, Record, Variant
 
 from ._errors import LastpageError
+from ._fork import hold_across_forks
 from ._reflection import remember_type
 
 ENGINE = "lastpage:paging/engine@0.1.0"
 GATE = "lastpage:paging/gate@0.1.0"
+
+# As in the command: the most memory for one run, and the most computing between two steps.
+MEMORY_MIB = 3072
+STEP_SECONDS = 120
+TICK_SECONDS = 1.0
 
 Event = Variant
 PROCEED = Event("proceed")
 CANCEL = Event("cancel")
 
 # wasmtime converts an `option` through a scratch set that all threads share.
-_lock = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-    )
+_lock = hold_across_forks(threading.RLock())
 
 
 def failed(code: str, message: str) -> Event:
@@ -47,6 +50,7 @@ def encode_options(options: Mapping[str, Any]) -> str:
 @cache
 def _compiled() -> tuple[wasmtime.Engine, Linker, Component]:
     config = wasmtime.Config()
+    config.epoch_interruption = True
     # With no folder to write to, each process compiles the component for itself.
     with suppress(wasmtime.WasmtimeError):
         config.cache = True
@@ -66,6 +70,52 @@ def _export(interface: str, name: str) -> ExportIndex:
     return index
 
 
+class _Ticker:
+    """Counts time for wasmtime, which stops a step that takes too long. It rests when calls do."""
+
+    def __init__(self) -> None:
+        self._thread: threading.Thread | None = None
+        self._is_needed = False
+
+    def allow_a_step(self, store: wasmtime.Store) -> None:
+        """Call it with the lock held."""
+        store.set_epoch_deadline(round(STEP_SECONDS / TICK_SECONDS) + 1)
+        self._is_needed = True
+        # In a forked child, the thread counts as ended.
+        if not (self._thread and self._thread.is_alive()):
+            self._thread = threading.Thread(target=self._tick, name="lastpage", daemon=True)
+            # No thread starts while the interpreter shuts down.
+            with suppress(RuntimeError):
+                self._thread.start()
+
+    def _tick(self) -> None:
+        engine, *_ = _compiled()
+        while self._thread is threading.current_thread():
+            time.sleep(TICK_SECONDS)
+            engine.increment_epoch()
+            if _lock.acquire(blocking=False):
+                self._thread = self._thread if self._is_needed else None
+                self._is_needed = False
+                _lock.release()
+
+
+_ticker = _Ticker()
+
+
+def _most_memory() -> int:
+    given = os.environ.get("LASTPAGE_MAX_MEMORY") or str(MEMORY_MIB)
+    if not given.isdecimal():
+        raise LastpageError("bad_options", "LASTPAGE_MAX_MEMORY must be a whole number of MiB.")
+    return int(given) << 20
+
+
+def _fault(error: Exception) -> LastpageError:
+    if "interrupt" in str(error):
+        return LastpageError("internal", "The component took too long over one step.")
+    advice = "perhaps for more memory than LASTPAGE_MAX_MEMORY allows"
+    return LastpageError("internal", f"The component failed, {advice}: {error}")
+
+
 class Instance:
     """Serves one operation, because a trap ends the instance."""
 
@@ -76,7 +126,12 @@ class Instance:
             self._store = wasmtime.Store(engine)
             # An empty configuration grants no files, variables or network.
             self._store.set_wasi(wasmtime.WasiConfig())
-            self._instance = linker.instantiate(self._store, component)
+            self._store.set_limits(memory_size=_most_memory())
+            _ticker.allow_a_step(self._store)
+            try:
+                self._instance = linker.instantiate(self._store, component)
+            except wasmtime.WasmtimeError as error:
+                raise _fault(error) from error
         self._functions: dict[str, Func] = {}
 
     def call(self, name: str, *arguments: object) -> Any:
@@ -85,10 +140,11 @@ class Instance:
                 function = self._instance.get_func(self._store, _export(self._interface, name))
                 assert function, "every export of the interface that we call is a function"
                 self._functions[name] = remember_type(function, self._store)
+            _ticker.allow_a_step(self._store)
             try:
                 result = function(self._store, *arguments)
             except wasmtime.WasmtimeError as error:
-                raise LastpageError("internal", f"The component failed: {error}") from error
+                raise _fault(error) from error
         # A `result` comes back without its tag, unless both of its cases are records.
         if isinstance(result, Variant) and result.tag in ("ok", "err"):
             result = result.payload
@@ -98,10 +154,12 @@ class Instance:
 
     def drop(self, handle: Any) -> None:
         with _lock:
+            _ticker.allow_a_step(self._store)
             handle.drop(self._store)
 
     def close(self) -> None:
-        self._store.close()
+        with _lock:
+            self._store.close()
 
 
 def ask(name: str, *arguments: str) -> Any:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from . import _limits
 from ._component import CANCEL, PROCEED, Event, Run, failed
 from ._errors import LastpageError
 from ._folder import FAULTS, Folder
@@ -54,6 +55,9 @@ class Driver:
                     raise
                 except LastpageError as error:
                     self._event = failed("outlet", str(error))
+            elif step == "load" and self._fetcher and payload.startswith("limit/"):
+                found = _limits.swap(self._fetcher.limits_scope, payload.removeprefix("limit/"))
+                self._event = Event("loaded", found)
             elif step == "load" and self._fetcher and payload.startswith("identity/"):
                 self._event = failed("outlet", "the run was interrupted")
                 seconds = int(payload.removeprefix("identity/")) / 1000

@@ -84,7 +84,7 @@ class Source:
 
     def _options(self, **more: Any) -> str:
         own = {"name": self._default_name, "rollout": self._rollout(), "identifies": True}
-        return encode_options(own | more)
+        return encode_options(own | {"shares_limits": True} | more)
 
     def _rollout(self) -> str | None:
         """Read for each operation, so that the switch also reaches sources already loaded."""

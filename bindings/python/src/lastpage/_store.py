@@ -17,6 +17,7 @@ import portalocker
 
 from . import _home
 from ._errors import LastpageError
+from ._fork import hold_across_forks
 
 VERSION = 1
 NEVER = 2**63 - 1
@@ -80,7 +81,8 @@ class SqliteStore:
     ) -> None:
         self._path = path
         self._max_bytes = max_bytes
-        self._lock = threading.Lock()
+        # A child would also inherit SQLite's own note of a transaction that was under way.
+        self._lock = hold_across_forks(threading.RLock())
         # By process: a connection must be neither used nor closed after a fork.
         self._connections: dict[int, sqlite3.Connection] = {}
 

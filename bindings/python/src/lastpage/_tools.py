@@ -11,6 +11,7 @@ from . import _home
 from ._component import Run, ask, encode_options
 from ._driver import Driver
 from ._errors import LastpageError
+from ._fork import in_each_child
 from ._http import Auth, Client, Fetcher, Route
 from ._messages import Fetch
 from ._mode import ASYNCIO, BLOCKING, Cancellation, Mode, block
@@ -232,3 +233,6 @@ class Turnstile:
     def leave(self) -> None:
         if self._inside.get(self._turn) is self:
             del self._inside[self._turn]
+
+
+in_each_child(Turnstile._inside.clear)

@@ -2,10 +2,13 @@
 
 import os
 import ssl
+from contextlib import suppress
 from functools import lru_cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from importlib.metadata import version
+from ipaddress import ip_address, ip_network
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -14,7 +17,20 @@ from .._errors import LastpageError
 
 def shared_client(origin: str, ca_file: Path | None, *, is_direct: bool = False) -> httpx.Client:
     """Outlives the run, so that an agent's next call finds its connection open."""
+    is_direct = is_direct or _is_in_an_exempt_range(origin)
     return _client(origin.startswith("https:"), ca_file, is_direct, os.getpid())
+
+
+def _is_in_an_exempt_range(origin: str) -> bool:
+    """httpx reads the rest of NO_PROXY, but takes a range for its first address alone."""
+    listed = os.environ.get("NO_PROXY") or os.environ.get("no_proxy") or ""
+    for entry in listed.replace(",", " ").split():
+        with suppress(ValueError):
+            if "/" in entry and ip_address(urlsplit(origin).hostname or "") in ip_network(
+                entry, False
+            ):
+                return True
+    return False
 
 
 @lru_cache(maxsize=32)

@@ -51,6 +51,7 @@ class Route:
         self.origin = source.origin
         self.fetch = fetch
         self.client = client
+        self.mark = object()
         settings = {"origin": self.origin, "auth": source._about["auth"]}
         settings |= {"key": key, "max_time": max_time}
         self.supply = Supply(settings, auth, client, source._ca_file)
@@ -66,6 +67,8 @@ class Fetcher:
         self._route = route
         self._caller = caller
         self._credential = None if route.fetch else route.supply.for_run(caller)
+        # A function's origin is made up and its credential is unknown, so its limits are its own.
+        self.limits_scope = (route.mark, caller) if route.fetch else None
 
     async def check(self, mode: Mode) -> None:
         """Fails now if there is no credential to be had."""

@@ -11,6 +11,7 @@ from uuid import UUID
 
 from .._messages import Fetch, Request, Response
 from .._mode import Cancelled, NeedsAsync
+from .._sdk import error_response, to_json
 from .reply import Body, Failure, Reply
 
 log = logging.getLogger("lastpage")
@@ -27,6 +28,8 @@ async def ask(
     except Exception as error:
         # Its text may hold a credential that we do not know, and so could not redact.
         log.debug("the fetch function failed", exc_info=True)
+        if response := error_response(error):
+            return _reply(response, most_bytes)
         code = "network" if isinstance(error, ConnectionError) else "request"
         message = f"the fetch function failed with {type(error).__name__} (see the debug log)"
         raise Failure(code, message) from None
@@ -54,4 +57,8 @@ def _plain(value: object) -> object:
         return str(value)
     if isinstance(value, Mapping):
         return dict(value)
-    raise TypeError(f"a {type(value).__name__} is not JSON")
+    try:
+        return json.loads(to_json(value))
+    except Exception:  # noqa: BLE001 - a model's own serializer may raise anything
+        message = f"the fetch function gave a {type(value).__name__}, which is not JSON"
+        raise Failure("request", message) from None

@@ -53,7 +53,7 @@ class Supply:
             aws, self._settings["auth"], self._given = self._given, self._given._table, None
         self._auth: Mapping[str, Any] = self._settings["auth"] or {}
         self._natives = Natives(ca_file, _AwsKeys(self._auth, aws))
-        self._shared: tuple[str | None, Credential] | None = None
+        self._shared: tuple[object, Credential] | None = None
 
     def for_run(self, caller: str) -> Credential | None:
         """None if requests carry no secret at all."""
@@ -64,9 +64,10 @@ class Supply:
         is_fixed = given is None or isinstance(given, str)
         if not is_fixed or self._client or self._auth.get("type") == "oauth2":
             return self._open(caller)
-        secret = os.environ.get(self._auth.get("env") or "")
-        if (shared := self._shared) is None or shared[0] != secret:
-            shared = self._shared = (secret, self._open(""))
+        # A forked child needs its own, since a thread of the parent's may have been renewing it.
+        basis = (os.environ.get(self._auth.get("env") or ""), os.getpid())
+        if (shared := self._shared) is None or shared[0] != basis:
+            shared = self._shared = (basis, self._open(""))
         return shared[1]
 
     def _open(self, caller: str) -> Credential:

@@ -13,11 +13,13 @@ import portalocker
 
 from .. import _home
 from .._errors import LastpageError
+from .._fork import in_each_child
 from .reply import Failure
 
 _MEMORY_KEY = secrets.token_urlsafe(32)
 _texts: dict[str, str] = {}
 _locks: dict[str, threading.Lock] = {}
+in_each_child(_locks.clear)
 
 
 class Entry(Protocol):
