@@ -81,7 +81,7 @@ def test_a_declared_charset_is_read(collect, charset, body):
 
 def test_xml_declares_its_own(collect):
     body = '<?xml version="1.0" encoding="ISO-8859-1"?><all><it><id>é</id></it></all>'
-    keys = {"format": "xml", "records": "all.it", "xml": {"lists": ["it"]}}
+    keys = {"format": "xml", "records": "all.it"}
     assert collect(body.encode("latin-1"), {"Content-Type": "text/xml"}, **keys).ids == ["é"]
 
 
