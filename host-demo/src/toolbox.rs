@@ -9,7 +9,13 @@ use anyhow::{Context, Result};
 use lastpage::{Engine, Run};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+type Definitions = Arc<[Value]>;
+
+/// By listings and form. Callers who have the same sources share their definitions, which are large.
+static DEFINITIONS: LazyLock<Mutex<HashMap<(String, String), Definitions>>> = LazyLock::new(Mutex::default);
 
 pub struct Toolbox {
     engine: Engine,
@@ -18,7 +24,7 @@ pub struct Toolbox {
     listings: String,
     /// The options that say in which form the tools are served.
     form: Value,
-    pub tools: Vec<Value>,
+    pub tools: Definitions,
 }
 
 #[derive(Deserialize)]
@@ -43,9 +49,7 @@ impl Toolbox {
         form: Value,
     ) -> Result<Arc<Self>> {
         let listings = listings(members.iter().map(|(source, _)| &**source));
-        let mut described: Value =
-            serde_json::from_str(&engine.describe_tools(&listings, &form.to_string())?)?;
-        let tools = serde_json::from_value(described["tools"].take())?;
+        let tools = definitions(engine, &listings, &form.to_string())?;
         Ok(Arc::new(Self { engine: engine.clone(), log: log.clone(), members, listings, form, tools }))
     }
 
@@ -88,6 +92,17 @@ impl Toolbox {
         }));
         Ok(driver)
     }
+}
+
+fn definitions(engine: &Engine, listings: &str, form: &str) -> Result<Definitions> {
+    let (mut known, key) =
+        (DEFINITIONS.lock().unwrap_or_else(PoisonError::into_inner), (listings.into(), form.into()));
+    if let Some(tools) = known.get(&key) {
+        return Ok(tools.clone());
+    }
+    let mut described: Value = serde_json::from_str(&engine.describe_tools(listings, form)?)?;
+    let tools: Vec<Value> = serde_json::from_value(described["tools"].take())?;
+    Ok(known.entry(key).or_insert(tools.into()).clone())
 }
 
 pub fn listings<'a>(sources: impl Iterator<Item = &'a Source>) -> String {

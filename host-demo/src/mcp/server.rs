@@ -124,7 +124,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        serde_json::from_value(self.caller.toolbox.tools.clone().into())
+        serde_json::from_value(self.caller.toolbox.tools.to_vec().into())
             .map(ListToolsResult::with_all_items)
             .map_err(|error| self.internal(error))
     }
