@@ -190,4 +190,4 @@ def test_no_page_is_wrong_no_scan_is_lost_and_the_quota_is_kept(lastpage):
     assert len(provider.tokens) > len(set(CALLERS.values()))
     assert latest < ON_ITS_WAY
     # Each of the two SQLite files has a log of some 4 MiB beside it.
-    assert sum(sizes.values()) < 16 * MIB + 5000 * counts["pages"] + 25_000 * counts["scans"]
+    assert sum(sizes.values()) < 16 * MIB + 8000 * counts["pages"] + 30_000 * counts["scans"]

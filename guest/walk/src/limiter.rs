@@ -98,7 +98,7 @@ impl Limiter {
         most_ms: u64,
     ) -> Waiter {
         // A host's timer may fire a little early.
-        let now_ms = turn.map_or(now_ms, |turn| turn.at_ms.max(now_ms));
+        let (clock_ms, now_ms) = (now_ms, turn.map_or(now_ms, |turn| turn.at_ms.max(now_ms)));
         self.busy.retain(|(_, until_us)| *until_us > micros(now_ms));
         let (held_until_ms, holds) = (self.held_until_ms, self.holds);
         let until = |at_ms: u64, is_reserved: bool| Waiter {
@@ -113,6 +113,8 @@ impl Limiter {
                 return until(turn.at_ms.saturating_add(later_ms), true);
             }
             if held_until_ms <= now_ms {
+                // The hold is over, so the next refusal begins another.
+                self.held_until_ms = held_until_ms.min(clock_ms);
                 return Waiter::default();
             }
         }
