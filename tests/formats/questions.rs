@@ -6,7 +6,7 @@ use super::{Host, KEY, engine, source};
 use lastpage::Event;
 use serde_json::{Value, json};
 
-const FIXTURES: [&str; 1] = [include_str!("v2/questions.json")];
+const FIXTURES: [&str; 2] = [include_str!("v2/questions.json"), include_str!("v2/tally-changes.json")];
 
 fn things() -> String {
     source(json!({"style": "cursor", "next": "next", "param": "at"}))

@@ -9,10 +9,11 @@ use serde_json::{Map, Value, json};
 use std::sync::Arc;
 use std::time::Duration;
 
-const FIXTURES: [&str; 3] = [
+const FIXTURES: [&str; 4] = [
     include_str!("v1/sealed-state.json"),
     include_str!("v1/parts-and-jobs.json"),
     include_str!("v2/sealed-state.json"),
+    include_str!("v2/shelves.json"),
 ];
 const KEY: &str = "a key that only these fixtures use";
 const RECORDS: usize = 45;
