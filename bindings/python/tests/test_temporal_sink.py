@@ -37,8 +37,8 @@ ORDER = Order(source="things")
 
 class Steps:
     def __init__(self, api, sink):
-        sources = _hold([Source.from_dict(partitioned(api))], {}, {})
-        self.activities = Activities(sources, open_sink(sink), KEY)
+        sources = _hold([Source.from_dict(partitioned(api))], {}, {}, KEY)
+        self.activities = Activities(sources, open_sink(sink), KEY, same_account=False)
         self.environment = ActivityEnvironment()
         self.folder = sink / "things" / self.environment.info.workflow_run_id
         self.planned = asyncio.run(self.environment.run(self.activities.plan, ORDER))
