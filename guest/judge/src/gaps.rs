@@ -285,7 +285,11 @@ impl Judge {
         let (Some((earlier, repeats)), Some(anchor)) = (alignment.earlier, self.gaps.anchor) else { return };
         self.gaps.rests_on_passes |= !self.ledger.joined(anchor, earlier) && read.extends;
         self.ledger.join(anchor, earlier);
-        if repeats && !has_moved {
+        // Records that have all been edited may all have moved, and be on the same page by chance.
+        let is_on_old_ground = comparison.seen.iter().any(Option::is_some)
+            || read.prints.is_empty()
+            || !self.identity.content_is_steady();
+        if repeats && !has_moved && is_on_old_ground {
             self.ledger.join(anchor, read.number);
         }
     }
