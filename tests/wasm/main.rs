@@ -7,7 +7,7 @@ use lastpage::Engine;
 use lastpage_simulation::host::{Interruptions, walk};
 use lastpage_simulation::oracle::keeps_the_promise;
 use lastpage_simulation::scenario::{Faults, Scenario};
-use lastpage_simulation::{check_all, rates, receipt, seeds};
+use lastpage_simulation::{at_once, check_all, rates, receipt, seeds};
 use real::Real;
 
 const WALKS: u64 = 4000;
@@ -64,4 +64,9 @@ fn interruptions_at_any_step_keep_the_promise() {
 #[test]
 fn every_receipt_replays() {
     receipt::check(&Real(Engine::load().unwrap()), seeds(WALKS, 20));
+}
+
+#[test]
+fn pages_that_are_served_out_of_order_keep_the_promise() {
+    at_once::check(&Real(Engine::load().unwrap()), seeds(WALKS, 4));
 }

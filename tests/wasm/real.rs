@@ -2,7 +2,7 @@
 
 use lastpage::{Clock, Engine, Event, Step};
 use lastpage_guest as native;
-use lastpage_simulation::host::{Advance, Component, Time, WALL_MS};
+use lastpage_simulation::host::{Component, Run, Time, WALL_MS};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,14 +21,28 @@ impl Clock for SimulatedClock {
 }
 
 impl Component for Real {
-    fn collect(&self, time: Arc<Time>, source: &str, options: &str) -> Advance {
-        let mut run = self.0.with_clock(Arc::new(SimulatedClock(time))).collect(source, options).unwrap();
-        Box::new(move |outcome| step(run.advance(&event(outcome)).unwrap()))
+    fn collect(&self, time: Arc<Time>, source: &str, options: &str) -> Box<dyn Run> {
+        Box::new(RealRun(self.0.with_clock(Arc::new(SimulatedClock(time))).collect(source, options).unwrap()))
     }
 
-    fn replay(&self) -> Advance {
-        let mut run = self.0.replay("{}").unwrap();
-        Box::new(move |outcome| step(run.advance(&event(outcome)).unwrap()))
+    fn replay(&self) -> Box<dyn Run> {
+        Box::new(RealRun(self.0.replay("{}").unwrap()))
+    }
+}
+
+struct RealRun(lastpage::Run);
+
+impl Run for RealRun {
+    fn advance(&mut self, outcome: native::Event) -> native::Step {
+        step(self.0.advance(&event(outcome)).unwrap())
+    }
+
+    fn defer(&mut self) -> u32 {
+        self.0.defer().unwrap()
+    }
+
+    fn settle(&mut self, fetch: u32, outcome: native::Event) {
+        self.0.settle(fetch, &event(outcome)).unwrap()
     }
 }
 

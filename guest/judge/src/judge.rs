@@ -186,15 +186,37 @@ impl Judge {
             Ok(page) if self.may_not_be_understood(&place, &page) => {
                 Err(Fault::new(Trouble::Failed, "a position that no reply had named brought nothing"))
             }
-            Ok(page) => Ok(Some(self.take(place, Some(reply), &page, sink))),
+            Ok(page) => Ok(Some(self.take(place, Some(reply), &page, false, sink))),
             Err(fault) if self.is_past_the_last(&place, &fault) => {
-                Ok(Some(self.take(place, None, &Page::default(), sink)))
+                Ok(Some(self.take(place, None, &Page::default(), false, sink)))
             }
             Err(fault) => {
                 self.take_fault(&place, &fault);
                 Err(fault)
             }
         }
+    }
+
+    /// As `observe`, for a request that was sent before the latest page had come. The provider may have
+    /// answered the two in either order. An overlap proves the same in both, but the end must be read last, and
+    /// so must each page of a pass. So only a full page aside from the pass is taken in, and it never ends the list.
+    pub fn observe_early(
+        &mut self,
+        request: &Draft,
+        reply: &Reply,
+        now_ms: u64,
+        sink: Sink<'_>,
+    ) -> Option<Reading> {
+        let place = self.locate(request).filter(|place| matches!(place, Place::Number { .. }))?;
+        let is_aside = !self.is_first(&place) && self.pass.next.as_ref() != Some(&place);
+        let page = self.page(&place, reply, now_ms).ok()?;
+        let is_full = page.length > 0 && page.length == place.size().unwrap_or(self.widest);
+        if !is_aside || !is_full || self.start.is_probe(&self.query, &place) {
+            return None;
+        }
+        // It is no look, even at the place where the next one is due.
+        self.end.look_at = None;
+        Some(self.take(place, Some(reply), &page, true, sink))
     }
 
     /// A request may have reached the provider, and its reply was not seen.
@@ -264,7 +286,14 @@ impl Judge {
     }
 
     /// `reply` is None for a position that the provider refused as past the last.
-    fn take(&mut self, place: Place, reply: Option<&Reply>, page: &Page, sink: Sink<'_>) -> Reading {
+    fn take(
+        &mut self,
+        place: Place,
+        reply: Option<&Reply>,
+        page: &Page,
+        is_early: bool,
+        sink: Sink<'_>,
+    ) -> Reading {
         let query = self.query.clone();
         let offer = reply.map_or(Ok(Offer::default()), |reply| Offer::read(&query, reply, page));
         self.learn_how_it_counts(&place, reply, page, offer.as_ref().ok());
@@ -288,6 +317,7 @@ impl Judge {
         self.settle_start_by_the_total();
         let (sequel, is_joined) = match self.repeats_at_the_cap(&read, &comparison) {
             true => (Sequel::Stuck, is_joined),
+            false if is_early => (self.follow_early(&read, &comparison, is_joined), is_joined),
             false => self.follow(&read, reply, page, offer, &comparison, is_joined),
         };
         self.move_on(&read, &sequel);

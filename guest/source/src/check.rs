@@ -39,6 +39,7 @@ pub fn check(spec: &Spec) -> Checked {
         let sendable = is_header_name(name) && is_scalar && !as_text(value).contains(char::is_control);
         need(sendable, &format!("headers.{name}"), "a header is a plain name and one line of text")?;
     }
+    need((1..=64).contains(&spec.concurrency.unwrap_or(1)), "concurrency", "it is from 1 to 64")?;
     let can_snapshot =
         spec.snapshot.is_some() || spec.session.as_ref().is_some_and(|session| session.snapshot);
     need(

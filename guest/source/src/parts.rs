@@ -15,7 +15,6 @@ use lastpage_formats::to_json;
 use serde_json::Value;
 
 const CONCURRENCY: u32 = 4;
-const MOST_CONCURRENCY: u32 = 64;
 const MOST_PARTITIONS: usize = 10_000;
 const LONGEST_KEY: usize = 1000;
 /// What describes the API rather than one list, so that a parent has it unless it says otherwise.
@@ -69,9 +68,6 @@ pub fn check_holes(keys: &Table) -> Result<(), Problem> {
 pub fn whole(source: &Source, arguments: Table) -> Result<Query, Problem> {
     let spec = &source.spec;
     let concurrency = spec.concurrency.unwrap_or(CONCURRENCY);
-    if !(1..=MOST_CONCURRENCY).contains(&concurrency) {
-        return problem("concurrency", format!("it is from 1 to {MOST_CONCURRENCY}"));
-    }
     if spec.require.is_some() {
         return problem("require", "several walks cannot share one snapshot");
     }

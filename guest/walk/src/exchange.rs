@@ -79,6 +79,24 @@ impl<'a> Exchange<'a> {
         }
     }
 
+    /// For a request that is made ahead of its turn. Of a failure, only the wait that it asks for is kept.
+    pub async fn try_once(&mut self, draft: Draft) -> Option<Received> {
+        if self.io.cancelled() {
+            return None;
+        }
+        let received = self.send(draft).await.ok()?;
+        if received.has_succeeded() {
+            return Some(received);
+        }
+        let fault = Reply::new(self.spec, &received).check(self.io.wall_ms()).err()?;
+        let wait_ms = match fault.cause {
+            Some(Cause::RateLimited) => fault.wait_ms.unwrap_or(self.spec.retry.wait.ms),
+            _ => fault.wait_ms.filter(|_| fault.trouble == Trouble::Transient)?,
+        };
+        self.io.pace().hold(self.io, wait_ms, self.io.steady_ms().saturating_sub(self.sent_ms)).await;
+        None
+    }
+
     /// Prepares another try, or gives the fault back.
     async fn back_off(&mut self, fault: Fault, status: u16, tries: &mut Tries) -> Result<(), Fault> {
         let (io, retry) = (self.io, &self.spec.retry);

@@ -7,6 +7,7 @@
 
 extern crate alloc;
 
+mod ahead;
 pub mod binding;
 pub mod checkpoint;
 pub mod collect;

@@ -1,24 +1,31 @@
 //! One step of the walk of one list: the planner's request is sent, and the judge is shown the reply.
 
+use crate::ahead::Ahead;
 use crate::exchange::Exchange;
 use crate::planner::{Planner, Turn};
 use crate::run::{Io, Topic};
 use crate::walk::{History, Limits};
+use alloc::rc::Rc;
 use lastpage_formats::prelude::*;
 use lastpage_judge::read::fault::Fault;
 use lastpage_judge::read::reply::Reply;
 use lastpage_judge::{Judge, Place, Reading, Reason, Sequel, Sink};
-use lastpage_source::Query;
 use lastpage_source::schema::Style;
+use lastpage_source::{Draft, Query};
 
 const CLOSING_TIME_MS: u64 = 5000;
 
 pub struct List {
     pub judge: Judge,
     pub planner: Planner,
+    ahead: Ahead,
 }
 
 impl List {
+    pub fn new(judge: Judge, planner: Planner) -> Self {
+        Self { judge, planner, ahead: Ahead::default() }
+    }
+
     /// Whether the provider has pointed at a page that has not been read.
     pub fn has_work_left(&self, query: &Query) -> bool {
         self.planner.is_fetching() && !self.ends_by_empty_page(query)
@@ -33,7 +40,22 @@ impl List {
 
     pub async fn step(
         &mut self,
-        query: &Query,
+        query: &Rc<Query>,
+        history: &mut History,
+        io: &Io,
+        limits: Limits,
+        sink: Sink<'_>,
+    ) -> Result<(), Reason> {
+        let outcome = self.read_a_page(query, history, io, limits, sink).await;
+        if outcome.is_err() {
+            self.ahead.finish(io, history).await;
+        }
+        outcome
+    }
+
+    async fn read_a_page(
+        &mut self,
+        query: &Rc<Query>,
         history: &mut History,
         io: &Io,
         limits: Limits,
@@ -52,21 +74,28 @@ impl List {
         if at_limit && !(self.ends_by_empty_page(query) && was_short) {
             return Err(Reason::PageLimit);
         }
+        let lanes = if io.defers() { query.spec.concurrency.unwrap_or(1).min(limits.lanes) } else { 1 };
+        self.ask_ahead(query, history, io, Limits { lanes, ..limits }, &place).await;
+        let early = self.take_early(query, history, io, lanes, &place, sink).await?;
         let (request, judge) = (self.judge.request(&place), &mut self.judge);
         let mut exchange = Exchange::new(io, &query.spec, history, limits.deadline_ms);
         let read = async |reply: Result<&Reply, Fault>| {
-            if let (Some(shelves), Ok(reply)) = (io.shelves().get(), &reply) {
-                let keys = judge.keys_in(&request, reply, io.wall_ms());
-                shelves.recall(io, judge.ledger(), &keys).await.map_err(|reason| Fault::stop(reason, ""))?;
+            if let Ok(reply) = &reply {
+                recall(judge, io, &request, reply).await.map_err(|reason| Fault::stop(reason, ""))?;
             }
             if at_limit && reply.as_ref().is_ok_and(|reply| judge.has_news(&place, reply, io.wall_ms())) {
                 return Err(Fault::stop(Reason::PageLimit, ""));
             }
-            io.tape().iter_mut().for_each(|tape| tape.judged(&place));
+            io.tape().iter_mut().for_each(|tape| tape.judged(&place, false));
             let reply = reply.inspect_err(|_| judge.observe_silence())?;
             judge.observe(&request, reply, io.wall_ms(), sink)
         };
-        let (outcome, retried) = (exchange.fetch(&request, read).await, exchange.has_retried);
+        let outcome = match early {
+            Some(reading) => Ok(Some(reading)),
+            None if io.cancelled() => return Err(Reason::Cancelled),
+            None => self.ahead.beside(exchange.fetch(&request, read)).await,
+        };
+        let retried = exchange.has_retried;
         if let Ok(Some(reading)) = &outcome {
             self.count(query, history, reading);
         }
@@ -78,6 +107,61 @@ impl List {
             self.finish(query, history, io).await;
         }
         outcome
+    }
+
+    /// Sends the requests that are likely to follow the one for `place`, as far as the limits allow.
+    async fn ask_ahead(
+        &mut self,
+        query: &Rc<Query>,
+        history: &mut History,
+        io: &Io,
+        limits: Limits,
+        place: &Place,
+    ) {
+        // A request in a session may depend on the reply before it, and a provider's wait holds for all.
+        let is_free =
+            query.spec.session.is_none() && query.spec.request_id.is_none() && history.not_before_ms == 0;
+        let pages_left = (limits.records.saturating_sub(self.judge.ids()) / self.judge.widest().max(1))
+            .min(limits.pages.saturating_sub(history.counts.pages));
+        let most = if is_free { pages_left.min(limits.lanes.into()) as usize } else { 1 };
+        let mut wanted = vec![place.clone()];
+        wanted.extend(self.planner.forecast(query, &self.judge, most.saturating_sub(1)));
+        self.ahead.keep(&wanted, limits.lanes);
+        self.ahead.make_room(io, history, limits.lanes + u32::from(self.ahead.has(place))).await;
+        let room = self.ahead.width(limits.lanes) as usize - usize::from(!self.ahead.has(place));
+        for later in wanted.into_iter().skip(1) {
+            if self.ahead.len() < room && !self.ahead.has(&later) {
+                let request = self.judge.request(&later);
+                self.ahead.send(io, query, later, request, limits.deadline_ms);
+            }
+        }
+    }
+
+    /// Shows the judge the reply to an early request. None if the page must be asked for now.
+    async fn take_early(
+        &mut self,
+        query: &Query,
+        history: &mut History,
+        io: &Io,
+        lanes: u32,
+        place: &Place,
+        sink: Sink<'_>,
+    ) -> Result<Option<Reading>, Reason> {
+        let Some(arrival) = self.ahead.take(place, history).await else { return Ok(None) };
+        let mut reading = Ok(None);
+        if let Some(received) = &arrival.received {
+            let (request, reply) = (&arrival.request, Reply::new(&query.spec, received));
+            let recalled = recall(&mut self.judge, io, request, &reply).await;
+            reading = recalled.map(|()| self.judge.observe_early(request, &reply, io.wall_ms(), sink));
+        }
+        if !matches!(reading, Ok(Some(_))) {
+            arrival.set_aside(io);
+            self.ahead.slow_down(lanes);
+        } else if let Some((mut whole, tape)) = io.tape().zip(arrival.tape) {
+            whole.add_aside(tape);
+            whole.judged(place, true);
+        }
+        reading
     }
 
     /// A read is a page if it takes the walk forward. Other reads are only requests.
@@ -102,6 +186,7 @@ impl List {
     }
 
     async fn finish(&mut self, query: &Query, history: &mut History, io: &Io) {
+        self.ahead.finish(io, history).await;
         history.finished_ms = Some(io.wall_ms());
         if history.halted.is_none() {
             history.take_findings(self.judge.open_findings());
@@ -117,6 +202,13 @@ impl List {
             io.info(format!("the session was not closed: {}", fault.detail)).await;
         }
     }
+}
+
+/// Loads those of the ledger's shelves that may hold this reply's records.
+async fn recall(judge: &mut Judge, io: &Io, request: &Draft, reply: &Reply<'_>) -> Result<(), Reason> {
+    let Some(shelves) = io.shelves().get() else { return Ok(()) };
+    let keys = judge.keys_in(request, reply, io.wall_ms());
+    shelves.recall(io, judge.ledger(), &keys).await
 }
 
 fn take_turn(history: &mut History, turn: Turn) -> Result<(), Reason> {

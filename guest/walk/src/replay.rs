@@ -104,7 +104,7 @@ impl Walk {
         }
         let mut seen = Seen::default();
         if let (Body::List(list), Some(place)) = (&mut self.body, &step.place) {
-            seen = list.replay(&self.query, place, recorded.exchanges, sink)?;
+            seen = list.replay(&self.query, place, step.early, recorded.exchanges, sink)?;
             list.judge.take_findings();
         }
         let history = &mut self.history;
@@ -133,6 +133,7 @@ impl List {
         &mut self,
         query: &Query,
         place: &Place,
+        is_early: bool,
         exchanges: Vec<Exchanged>,
         sink: Sink<'_>,
     ) -> Result<Seen, Misfit> {
@@ -156,7 +157,11 @@ impl List {
             self.judge.observe_silence();
             return Ok(Seen { has_failed: true, ..Seen::default() });
         };
-        let outcome = self.judge.observe(&first, &Reply::new(&query.spec, &received), time_ms, sink);
+        let (reply, useless) = (Reply::new(&query.spec, &received), "its reply came too early to be of use");
+        let outcome = match is_early {
+            true => Ok(Some(self.judge.observe_early(&first, &reply, time_ms, sink).ok_or(useless)?)),
+            false => self.judge.observe(&first, &reply, time_ms, sink),
+        };
         let rows = outcome.as_ref().ok().and_then(Option::as_ref).map(|read| (read.start, read.length));
         Ok(Seen { rows, has_failed: outcome.is_err(), stopped: None })
     }

@@ -57,7 +57,7 @@ impl Walk {
                     Judge::restore(query.clone(), &stored["judge"])?,
                     Planner::restore(&query, &stored["plan"])?,
                 );
-                Body::List(List { judge, planner }.into())
+                Body::List(List::new(judge, planner).into())
             }
         };
         Some(Self { query, history, body })
@@ -84,7 +84,8 @@ impl Walk {
             ),
             None => {
                 let judge = Judge::inherit(query.clone(), state);
-                Body::List(List { planner: Planner::inherit(&query, &judge, state), judge }.into())
+                let planner = Planner::inherit(&query, &judge, state);
+                Body::List(List::new(judge, planner).into())
             }
         };
         Some(Self { query, history, body })

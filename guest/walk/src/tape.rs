@@ -27,6 +27,8 @@ pub struct Taped {
     pub(crate) place: Option<Place>,
     /// One request for `place`, and those that followed its redirects.
     pub judged: u64,
+    /// That request was sent before the page of the step before had come.
+    pub(crate) early: bool,
     /// Requests that the judge never saw, such as trials of the paging.
     pub aside: u64,
     pub(crate) ended: bool,
@@ -43,7 +45,7 @@ pub struct Taped {
 
 stored_form!(Taped {
     "part" => part, "place" => place, "judged" => judged, "aside" => aside, "ended" => ended, "halted" => halted,
-    "stopped" => stopped, "cause" => cause, "found" => found, "run" => run, "now" => now,
+    "stopped" => stopped, "cause" => cause, "found" => found, "run" => run, "now" => now, "early" => early,
 });
 
 impl Taped {
@@ -178,9 +180,9 @@ impl Tape {
     }
 
     /// The judge has been shown what came of a request for `place`.
-    pub(crate) fn judged(&mut self, place: &Place) {
+    pub(crate) fn judged(&mut self, place: &Place, early: bool) {
         let judged = core::mem::take(&mut self.loose);
-        self.push(Taped { place: Some(place.clone()), judged, ..Taped::default() });
+        self.push(Taped { place: Some(place.clone()), judged, early, ..Taped::default() });
         self.is_open = true;
     }
 
@@ -206,6 +208,12 @@ impl Tape {
     /// Adds the exchanges of another walk, such as a trial.
     pub(crate) fn add_aside(&mut self, other: Self) {
         other.exchanges.into_iter().for_each(|exchanged| self.note(exchanged));
+    }
+
+    /// As `add_aside`, when the next exchanges are to be judged.
+    pub(crate) fn add_apart(&mut self, other: Self) {
+        self.add_aside(other);
+        self.tie_up();
     }
 
     /// Adds the tape of one step of `part`.

@@ -109,9 +109,7 @@ impl Walk {
     pub(crate) fn start_share(query: Rc<Query>, io: &Io, share: Share) -> Self {
         let body = match &query.parts {
             Some(plan) => Body::Parts(Parts::new(&query, plan, share).into()),
-            None => Body::List(
-                List { judge: Judge::new(query.clone()), planner: Planner::new(&query, true) }.into(),
-            ),
+            None => Body::List(List::new(Judge::new(query.clone()), Planner::new(&query, true)).into()),
         };
         Self { query, history: History { started_ms: io.wall_ms(), ..History::default() }, body }
     }

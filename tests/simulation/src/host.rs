@@ -29,14 +29,34 @@ impl Time {
     }
 }
 
-/// Takes the outcome of a run's last step, and gives the next.
-pub type Advance = Box<dyn FnMut(Event) -> Step>;
+/// One operation of the engine, as wit/ describes it.
+pub trait Run {
+    fn advance(&mut self, event: Event) -> Step;
+
+    fn defer(&mut self) -> u32;
+
+    fn settle(&mut self, fetch: u32, event: Event);
+}
+
+impl Run for lastpage_guest::Run {
+    fn advance(&mut self, event: Event) -> Step {
+        self.advance(event)
+    }
+
+    fn defer(&mut self) -> u32 {
+        self.defer()
+    }
+
+    fn settle(&mut self, fetch: u32, event: Event) {
+        self.settle(fetch, event)
+    }
+}
 
 /// The engine, built natively or as the real component.
 pub trait Component {
-    fn collect(&self, time: Arc<Time>, source: &str, options: &str) -> Advance;
+    fn collect(&self, time: Arc<Time>, source: &str, options: &str) -> Box<dyn Run>;
 
-    fn replay(&self) -> Advance;
+    fn replay(&self) -> Box<dyn Run>;
 }
 
 pub struct Native;
@@ -58,16 +78,14 @@ impl Platform for Surroundings {
 }
 
 impl Component for Native {
-    fn collect(&self, time: Arc<Time>, source: &str, options: &str) -> Advance {
+    fn collect(&self, time: Arc<Time>, source: &str, options: &str) -> Box<dyn Run> {
         let platform = Box::new(Surroundings(time, Rng::with_seed(1).into()));
-        let mut run = lastpage_guest::collect(platform, source, options).unwrap();
-        Box::new(move |event| run.advance(event))
+        Box::new(lastpage_guest::collect(platform, source, options).unwrap())
     }
 
-    fn replay(&self) -> Advance {
+    fn replay(&self) -> Box<dyn Run> {
         let platform = Box::new(Surroundings(Arc::default(), Rng::with_seed(1).into()));
-        let mut run = lastpage_guest::replay(platform, "{}").unwrap();
-        Box::new(move |event| run.advance(event))
+        Box::new(lastpage_guest::replay(platform, "{}").unwrap())
     }
 }
 
@@ -109,10 +127,10 @@ pub fn walk_into(
         if interrupts && random.bool() {
             options[if random.bool() { "max_pages" } else { "max_records" }] = random.u32(1..30).into();
         }
-        let mut advance = component.collect(time.clone(), &source, &options.to_string());
-        let (mut event, requests_before) = (Event::Proceed, api.requests);
+        let mut run = component.collect(time.clone(), &source, &options.to_string());
+        let (mut event, requests_before, mut under_way) = (Event::Proceed, api.requests, Vec::new());
         let result = loop {
-            let step = advance(event);
+            let step = run.advance(event);
             if let Some(answer) = receipt.as_mut().and_then(|receipt| receipt.answer(&step)) {
                 event = answer;
                 continue;
@@ -122,6 +140,17 @@ pub fn walk_into(
             event = Event::Proceed;
             match step {
                 Step::Done(result) => break Some(result),
+                Step::Fetch(request) if scenario.concurrency > 1 => {
+                    under_way.push((run.defer(), request.url));
+                    assert!(under_way.len() <= scenario.concurrency, "too many at once: {scenario:?}");
+                    api.most_at_once = api.most_at_once.max(under_way.len());
+                }
+                // The API serves them in any order, and its list may change between any two.
+                Step::Wait(_) if !under_way.is_empty() => {
+                    let (fetch, url) = under_way.swap_remove(random.usize(..under_way.len()));
+                    time.pass(REQUEST_MS);
+                    run.settle(fetch, api.answer(&url));
+                }
                 Step::Fetch(request) => {
                     time.pass(REQUEST_MS);
                     event = api.answer(&request.url);

@@ -4,6 +4,7 @@
 //! `LASTPAGE_SEED=N` shows one with its requests. `LASTPAGE_EXCUSES=1` lists those that an assumption excuses.
 
 pub mod api;
+pub mod at_once;
 pub mod flaws;
 pub mod host;
 mod list;

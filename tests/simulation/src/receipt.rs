@@ -41,9 +41,9 @@ impl Receipt {
     pub fn replay(&mut self, component: &dyn Component) -> Value {
         let sums = self.0.iter().map(|(name, text)| format!("{}  {name}\n", hash(text))).collect();
         self.0.insert("SHA256SUMS".into(), sums);
-        let (mut advance, mut event) = (component.replay(), Event::Proceed);
+        let (mut run, mut event) = (component.replay(), Event::Proceed);
         loop {
-            event = match advance(event) {
+            event = match run.advance(event) {
                 Step::Done(result) => return serde_json::from_str(&result).unwrap(),
                 step => self.answer(&step).expect("a replay only reads its folder"),
             };
@@ -59,7 +59,8 @@ impl Receipt {
 pub fn check(component: &dyn Component, seeds: std::ops::Range<u64>) {
     let scenarios =
         seeds.map(|seed| if seed % 2 == 0 { Scenario::new(seed) } else { Scenario::flawed(seed) });
-    check_all(scenarios, |scenario| {
+    let also_at_once = |scenario: Scenario| scenario.clone().at_once().into_iter().chain([scenario]);
+    check_all(scenarios.flat_map(also_at_once), |scenario| {
         let interruptions =
             if scenario.seed % 3 == 0 { Interruptions::Anywhere } else { Interruptions::None };
         let mut receipt = Receipt::default();

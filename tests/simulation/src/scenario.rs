@@ -75,6 +75,7 @@ pub struct Scenario {
     pub ragged_pages: bool,
     pub refuses_past_the_end: bool,
     pub flaws: Flaws,
+    pub concurrency: usize,
 }
 
 impl Scenario {
@@ -107,12 +108,20 @@ impl Scenario {
             ragged_pages: random.u8(..4) == 0,
             refuses_past_the_end: random.bool(),
             flaws: Flaws::default(),
+            concurrency: 1,
         }
     }
 
     pub fn flawed(seed: u64) -> Self {
         let plain = Self::new(seed);
         Self { flaws: Flaws::draw(&plain), ..plain }
+    }
+
+    /// Read several pages at once. None for the styles that never are.
+    pub fn at_once(self) -> Option<Self> {
+        let can_overlap =
+            self.style.is_positional() && self.style != Style::FixedPages && self.largest_page >= 3;
+        can_overlap.then(|| Self { concurrency: 2 + self.seed as usize % 7, ..self })
     }
 
     pub fn is_healthy(&self) -> bool {
@@ -148,7 +157,11 @@ impl Scenario {
                 _ => {}
             }
         }
-        json!({"url": "http://api.test/things", "records": "data", "id": id, "total": total, "paging": paging}).to_string()
+        let mut source = json!({"url": "http://api.test/things", "records": "data", "id": id, "total": total, "paging": paging});
+        if self.concurrency > 1 {
+            source["concurrency"] = self.concurrency.into();
+        }
+        source.to_string()
     }
 }
 

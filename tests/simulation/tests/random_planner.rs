@@ -1,6 +1,7 @@
 //! Drives the judge with requests chosen at random. Whatever is asked, "complete" must be true.
 
 use fastrand::Rng;
+use lastpage_formats::json::Json;
 use lastpage_guest::Event;
 use lastpage_judge::read::reply::{Received, Reply};
 use lastpage_judge::{Judge, Novelty, Place, Sequel};
@@ -39,6 +40,7 @@ fn walk(scenario: &Scenario) -> Outcome {
     let (mut judge, mut api) = (Judge::new(query.clone()), Api::new(scenario));
     let (mut random, mut records) = (Rng::with_seed(scenario.seed ^ 0xd1ce), Vec::new());
     let (wildness, mut offered) = (random.u8(1..8), vec![judge.first_place()]);
+    let mut early = Vec::new();
     while api.requests < MOST_REQUESTS && judge.verdict(true).outcome(query.spec.kind, None).is_err() {
         let mut request = judge.request(&choose(&mut random, wildness, &judge, &offered, scenario));
         // A cursor that no reply gave skips records, and the judge must notice.
@@ -50,12 +52,23 @@ fn walk(scenario: &Scenario) -> Outcome {
             continue;
         };
         let received = Received::new(&query.spec, request.address.clone(), response);
-        let reading =
-            judge.observe(&request, &Reply::new(&query.spec, &received), 0, &mut |record, novelty| {
-                records.extend(
-                    (novelty == Novelty::New).then(|| record.raw().parse::<serde_json::Value>().unwrap()),
-                )
-            });
+        let mut sink = |record: &Json, novelty| {
+            records
+                .extend((novelty == Novelty::New).then(|| record.raw().parse::<serde_json::Value>().unwrap()))
+        };
+        // A reply is held back, and is shown any number of pages later.
+        let reading = match random.u8(..10) {
+            0 => {
+                early.push((request, received));
+                continue;
+            }
+            1 if !early.is_empty() => {
+                let (older, reply) = early.swap_remove(random.usize(..early.len()));
+                early.push((request, received));
+                Ok(judge.observe_early(&older, &Reply::new(&query.spec, &reply), 0, &mut sink))
+            }
+            _ => judge.observe(&request, &Reply::new(&query.spec, &received), 0, &mut sink),
+        };
         offered.extend(reading.ok().flatten().map(|reading| match reading.sequel {
             Sequel::Next(place) | Sequel::Look(place) => place,
             _ => judge.first_place(),

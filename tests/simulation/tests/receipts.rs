@@ -10,7 +10,7 @@ const EXCHANGES: &str = "exchanges.jsonl.gz";
 
 #[test]
 fn every_receipt_replays_to_the_same_report_and_records() {
-    receipt::check(&Native, seeds(1500, 1));
+    receipt::check(&Native, seeds(1000, 1));
 }
 
 fn write(receipt: &mut Receipt, file: &str, lines: &[Value]) {

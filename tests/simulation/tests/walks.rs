@@ -3,7 +3,7 @@
 use lastpage_simulation::host::{Interruptions, Native, walk};
 use lastpage_simulation::oracle::keeps_the_promise;
 use lastpage_simulation::scenario::Scenario;
-use lastpage_simulation::{check_all, rates, seeds};
+use lastpage_simulation::{at_once, check_all, rates, seeds};
 use std::collections::BTreeMap;
 
 #[test]
@@ -27,7 +27,7 @@ fn flaws_in_any_combination_give_no_false_complete() {
 /// Rare coincidences, each of which only a run of a million walks finds.
 #[test]
 fn rare_walks_give_no_false_complete() {
-    let seeds: [&[u64]; 11] = [
+    let seeds: [&[u64]; 12] = [
         // A wrong `next`, on a list that shrinks or has one record.
         &[
             179432, 291942, 352871, 481809, 533991, 600916, 688227, 785583, 799901, 801869, 837998, 934309,
@@ -53,6 +53,8 @@ fn rare_walks_give_no_false_complete() {
         &[1065684],
         // A total that falls by one page, as one that counts down does.
         &[1130071],
+        // An edit moves a record to the end, and the list shrinks until that is its old page.
+        &[2219158],
     ];
     check_all(seeds.concat().into_iter().map(Scenario::flawed), |scenario| {
         let outcome = walk(&Native, scenario, Interruptions::None);
@@ -64,4 +66,9 @@ fn rare_walks_give_no_false_complete() {
 #[test]
 fn a_list_that_keeps_changing_is_usually_proved() {
     rates::check(&Native, seeds(100_000, 4));
+}
+
+#[test]
+fn pages_that_are_served_out_of_order_keep_the_promise() {
+    at_once::check(&Native, seeds(10_000, 1));
 }

@@ -191,7 +191,7 @@ impl Trials {
 
     pub fn new(io: Io, options: &Options, budget: u64) -> Self {
         let deadline_ms = io.steady_ms().saturating_add(options.max_time.unwrap_or(TIME).ms);
-        let limits = Limits { deadline_ms, ..Limits::new(options, &io) };
+        let limits = Limits { deadline_ms, lanes: 1, ..Limits::new(options, &io) };
         Self { io, requests: 0, budget, sample: Vec::new(), limits }
     }
 

@@ -202,6 +202,21 @@ impl Judge {
         self.look(read, sign, hint == Some(false), next)
     }
 
+    /// Whatever an early page says of the end, a record may have moved there since. So the list goes on.
+    pub(crate) fn follow_early(&mut self, read: &Read, comparison: &Comparison, is_joined: bool) -> Sequel {
+        let (Some(numbering), &Place::Number { number, size }) = (self.numbering(), read.place) else {
+            return Sequel::Stuck;
+        };
+        self.take_tail(read, comparison, is_joined, Some(true));
+        let stride = if numbering.counts_pages { 1 } else { read.length };
+        Sequel::Next(Place::Number { number: number.saturating_add(stride), size })
+    }
+
+    /// Whether the latest page with records had no room for more.
+    pub fn was_full(&self) -> bool {
+        self.end.tail.is_some_and(|tail| tail.length >= tail.size.unwrap_or(self.widest))
+    }
+
     /// How far an offset moves on from an empty page. Further than that page reached would skip records.
     fn stride_over_nothing(&self, read: &Read, page: &Page) -> u64 {
         match () {

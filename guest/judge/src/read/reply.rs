@@ -44,6 +44,10 @@ impl Received {
         let headers = joined.into_iter().map(|(name, value)| (name, to_json(&value))).collect();
         Self { status: response.status, address, headers, excerpt, body }
     }
+
+    pub fn has_succeeded(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
 }
 
 pub struct Reply<'a> {

@@ -163,6 +163,19 @@ impl Planner {
         })
     }
 
+    /// What `place` would give next, at most `count` times, if every page were full and nothing shifted.
+    pub fn forecast(&self, query: &Query, judge: &Judge, count: usize) -> Vec<Place> {
+        match (&self.method, &self.ask) {
+            // Each version of a record is to be delivered in its turn, and early pages may be out of turn.
+            (Method::Overlap(overlap), Ask::At(place))
+                if self.is_fetching() && !judge.delivers_revisions() =>
+            {
+                overlap.forecast(query, judge, place, count)
+            }
+            _ => Vec::new(),
+        }
+    }
+
     pub fn is_done(&self) -> bool {
         self.ask == Ask::Done
     }

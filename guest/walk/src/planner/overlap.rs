@@ -1,7 +1,9 @@
 //! Chooses offsets and page numbers so that each page starts on ground that is already proved.
 
 use super::Move;
+use lastpage_formats::prelude::*;
 use lastpage_judge::{Judge, Numbering, Place, Reading, Sequel};
+use lastpage_source::Query;
 
 /// Two neighbours: one record alone may have moved.
 const LEAST_REACH: u64 = 2;
@@ -12,7 +14,7 @@ const NARROWEST_BY_PAGE: u64 = 10;
 const NARROWEST_TO_TELL: u64 = 10;
 const MOST_SETBACKS: u32 = 8;
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Overlap {
     /// The position after the last page that was joined, and the furthest that this has been.
     pub frontier: u64,
@@ -85,8 +87,36 @@ impl Overlap {
         }
         self.missed_last = false;
         let is_short = reading.length < reading.place.size().unwrap_or(judge.widest());
-        self.caution = if is_short { 0 } else { self.caution.saturating_sub(1).min(judge.widest() / 4) };
+        self.caution = if is_short { 0 } else { self.less_caution(judge) };
         (self.setbacks <= MOST_SETBACKS).then_some(())
+    }
+
+    fn less_caution(&self, judge: &Judge) -> u64 {
+        self.caution.saturating_sub(1).min(judge.widest() / 4)
+    }
+
+    /// The full pages that would follow the one at `place`, which is being asked for.
+    pub(super) fn forecast(&self, query: &Query, judge: &Judge, place: &Place, count: usize) -> Vec<Place> {
+        let Some(numbering) = judge.numbering().filter(|_| count > 0) else { return Vec::new() };
+        let (planned, mut end) = self.place(judge, numbering);
+        // A first page of less than the size that was asked for is often the whole list.
+        let may_be_all =
+            self.is_untried(judge) && query.spec.paging.size.is_some_and(|size| size > judge.widest());
+        if planned != *place || self.missed_last || may_be_all || !judge.was_full() {
+            return Vec::new();
+        }
+        let last = judge.largest_total().unwrap_or(u64::MAX).min(query.spec.cap.unwrap_or(u64::MAX));
+        let (mut later, mut places) = (self.clone(), Vec::new());
+        while places.len() < count {
+            (later.frontier, later.caution) = (end, later.less_caution(judge));
+            let Move::At(place) = later.step_on(judge, numbering) else { break };
+            end = later.place(judge, numbering).1;
+            if end > last {
+                break;
+            }
+            places.push(place);
+        }
+        places
     }
 
     fn step_on(&mut self, judge: &Judge, numbering: Numbering) -> Move {

@@ -104,10 +104,10 @@ fn bare_requests(style: &str, mut api: Api) -> usize {
 
 /// Whether the walk was complete, and its requests.
 fn walk(style: &str, mut api: Api) -> (bool, usize) {
-    let (mut advance, mut event) = (Native.collect(Default::default(), &source(style), "{}"), Event::Proceed);
+    let (mut run, mut event) = (Native.collect(Default::default(), &source(style), "{}"), Event::Proceed);
     let mut delivered = vec![0; RECORDS + 1];
     loop {
-        event = match advance(event) {
+        event = match run.advance(event) {
             Step::Fetch(request) => Event::Response(api.answer(style, &request.url)),
             Step::Emit(lines) => {
                 let ids = lines.lines().map(|line| line[6..line.len() - 1].parse::<usize>().unwrap());
