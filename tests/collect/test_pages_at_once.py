@@ -26,10 +26,10 @@ def test_pages_are_fetched_at_once_and_delivered_in_order(lastpage, serve, pagin
     pages, release, waiting = position_pages(things(205)), threading.Event(), []
 
     def script(asked):
-        if asked.number < 6:
+        if pages(asked)["data"] and pages(asked)["data"][0]["id"] < 100:
             return pages(asked)
         waiting.extend([] if release.is_set() else [asked])
-        if asked.number == 9:
+        if len(waiting) == 4:
             threading.Timer(0.3, release.set).start()
         return Answer(pages(asked), release=release)
 
@@ -45,7 +45,7 @@ def test_a_page_that_was_served_before_the_one_in_front_of_it_hides_no_record(la
 
     def script(asked):
         # The page at 24 is answered from before an insertion, and the page at 16 from after it.
-        is_old = offset_of(asked) < 16 or offset_of(asked) == 24 and 24 not in seen
+        is_old = offset_of(asked) in (0, 8, 24) and offset_of(asked) not in seen
         seen.add(offset_of(asked))
         return position_pages(records if is_old else things(5, 1000) + records)(asked)
 
