@@ -1,5 +1,5 @@
 # `make demo` and `make test` set up whatever they need.
-# Everything uses the release profile, so that wasmtime is built once.
+# All but the demo uses the release profile, so that wasmtime is built once.
 
 VENV := .tools/venv/bin
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
@@ -12,20 +12,30 @@ BUILT := $(addprefix --old-file=,component build dist tools)
 include wasm.mk
 export LASTPAGE_COMPONENT := $(CURDIR)/target/release/guest/$(WASM_TARGET)/component/lastpage_guest.wasm
 
+BUILD_COMPONENT = $(WASM_CARGO) rustc $(GUEST) --target $(WASM_TARGET) --crate-type cdylib
+# The command's build needs the component, whose link takes one core. The C libraries use the others meanwhile.
+component-and-libraries = $(BUILD_COMPONENT) & \
+	cargo build $(1) --package aws-lc-sys --package libsqlite3-sys; status=$$?; wait $$! && exit $$status
+
 .PHONY: bench fuzz quick demo test lint dist build tools component test-rust test-command test-packages test-install
 
-demo: build
-	target/release/lastpage demo
+demo: wasm-toolchain
+	$(call component-and-libraries,--profile demo --locked)
+	cargo build --profile demo --locked --package lastpage --no-default-features
+	target/demo/lastpage demo
+	@echo; echo 'That was target/demo/lastpage, which is unoptimized and lacks AWS keys and tracing.'
+	@echo '`make build` makes the whole command, target/release/lastpage.'
 
 # Many of the command's tests wait on servers, so the rest runs beside them.
 test: dist tools
 	$(MAKE) $(BUILT) test-command & $(MAKE) $(BUILT) lint test-rust test-packages; rest=$$?; wait $$! && exit $$rest
 
-build: component
+build: wasm-toolchain
+	$(call component-and-libraries,$(CARGO_FLAGS))
 	cargo build $(CARGO_FLAGS)
 
 component: wasm-toolchain
-	$(WASM_CARGO) rustc $(GUEST) --target $(WASM_TARGET) --crate-type cdylib
+	$(BUILD_COMPONENT)
 
 # The same command, unoptimized, for trying a change.
 quick: wasm-toolchain

@@ -1,5 +1,7 @@
 //! What a host can rely on, beyond the walks that the simulation covers.
 
+mod library;
+
 use lastpage::{Bounds, Engine, Event, Refusal, Response, Step};
 use std::time::Duration;
 

@@ -1,7 +1,7 @@
 //! The commands and their flags.
 
-use crate::commands::csv::Format;
 use crate::commands::{completions, doctor, init, jobs, login, receipts};
+use crate::csv::Format;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 

@@ -4,11 +4,11 @@ pub use crate::fetches::Canceller;
 
 use crate::fetches::{Fetches, Upstream};
 use crate::folder::Folder;
-use crate::limits;
 use crate::log::Log;
 use crate::trace::Trace;
+use crate::{Entry, Error, Event, Item, Refusal, Request, Run, Step, StopHandle, limits};
 use anyhow::Result;
-use lastpage::{Entry, Error, Event, Item, Request, Run, Step};
+use serde_json::Value;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -96,6 +96,11 @@ impl Driver {
 
     pub fn canceller(&self) -> Canceller {
         self.fetches.canceller.clone()
+    }
+
+    pub fn stop_handle(&self) -> StopHandle {
+        let canceller = self.canceller();
+        StopHandle::new(move || canceller.cancel())
     }
 
     /// Gives the run's result, as JSON. After a trap, a new instance gives an incomplete one.
@@ -186,4 +191,19 @@ impl Driver {
 fn answer(outcome: Result<Event>) -> Event {
     outcome
         .unwrap_or_else(|error| Event::Failed(Error { code: "outlet".into(), message: format!("{error:#}") }))
+}
+
+/// A run's result, unless it is an error.
+pub fn parse_result(text: &str) -> Result<Value> {
+    let result: Value = serde_json::from_str(text)?;
+    let Some(error) = result.get("error") else { return Ok(result) };
+    let message = [&error["message"], &error["hint"]]
+        .into_iter()
+        .filter_map(Value::as_str)
+        .collect::<Vec<_>>()
+        .join(" ");
+    match error["code"].as_str() {
+        Some("store_failed") => Err(anyhow::Error::msg(message)),
+        _ => Err(Refusal::usage(message)),
+    }
 }

@@ -3,7 +3,7 @@
 
 use crate::log::Log;
 use crate::trace::{self, Trace};
-use lastpage::{Error, Event, Request};
+use crate::{Error, Event, Request};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};

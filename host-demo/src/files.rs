@@ -1,9 +1,9 @@
 //! Reading and writing the user's files, with errors that name them.
 
+use crate::Refusal;
 use anyhow::Result;
-use lastpage::Refusal;
-use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Write};
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 pub fn unusable(path: &Path, cause: impl std::fmt::Display) -> anyhow::Error {
@@ -25,17 +25,43 @@ pub fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
         .map_err(|_| unusable(path, "it is not UTF-8 text. Save it as UTF-8 (in Excel, \"CSV UTF-8\")."))
 }
 
-/// Opens for writing without emptying, so that a later refusal has cost nothing.
+/// Opens for writing at the end without emptying, so that a later refusal has cost nothing.
+#[cfg(not(windows))]
 pub fn open_output(path: &Path) -> Result<File> {
     OpenOptions::new().append(true).create(true).open(path).map_err(|error| unusable(path, error))
 }
 
-/// A device or a pipe has nothing to cut.
-pub fn truncate(file: &File, length: u64) -> io::Result<()> {
-    if file.metadata()?.is_file() { file.set_len(length) } else { Ok(()) }
+/// Opens for writing at the end without emptying, and keeps other writers out. Windows cannot cut a
+/// file that was opened for appending.
+#[cfg(windows)]
+pub fn open_output(path: &Path) -> Result<File> {
+    use std::os::windows::fs::OpenOptionsExt;
+    use windows_sys::Win32::Storage::FileSystem::{FILE_SHARE_DELETE, FILE_SHARE_READ};
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).truncate(false).share_mode(FILE_SHARE_READ | FILE_SHARE_DELETE);
+    let mut file = options.open(path).map_err(|error| unusable(path, error))?;
+    if file.metadata().is_ok_and(|it| it.is_file()) {
+        file.seek(SeekFrom::End(0))?;
+    }
+    Ok(file)
 }
 
-/// Options that create a file for its owner alone.
+/// Locks a file from `open_output`, and says whether another writer has it. Some file systems have no
+/// locks. On Windows a lock would keep out our own readers, and opening the file has done the same job.
+pub fn has_another_writer(file: &File) -> bool {
+    cfg!(not(windows)) && matches!(file.try_lock(), Err(TryLockError::WouldBlock))
+}
+
+/// Writing then goes on at the new end. A device or a pipe has nothing to cut.
+pub fn truncate(mut file: &File, length: u64) -> io::Result<()> {
+    if file.metadata().is_ok_and(|it| it.is_file()) {
+        file.set_len(length)?;
+        file.seek(SeekFrom::End(0))?;
+    }
+    Ok(())
+}
+
+/// Options that create a file for its owner alone. On Windows it gets the rights of its folder.
 pub fn private() -> OpenOptions {
     let mut options = OpenOptions::new();
     #[cfg(unix)]

@@ -1,8 +1,9 @@
 //! Calls the component's gate, in an instance that runs no engine.
 
-use crate::bindings::exports::lastpage::paging::gate::GuestCredential;
-pub use crate::bindings::exports::lastpage::paging::gate::{Need, Question};
-use crate::{Engine, Error, Event, Instance, Refusal, Request, Response, Surroundings, fault};
+use crate::component::bindings::exports::lastpage::paging::gate::GuestCredential;
+pub use crate::component::bindings::exports::lastpage::paging::gate::{Need, Question};
+use crate::component::{Instance, Surroundings, fault};
+use crate::{Engine, Error, Event, Refusal, Request, Response};
 use anyhow::Result;
 use wasmtime::Store;
 use wasmtime::component::ResourceAny;

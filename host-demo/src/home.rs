@@ -1,8 +1,8 @@
 //! `LASTPAGE_HOME`, and the key under which the component seals its state.
 
+use crate::Refusal;
 use anyhow::{Context, Result};
 use base64::Engine;
-use lastpage::Refusal;
 use std::io::Write;
 use std::path::PathBuf;
 use std::{env, fs};

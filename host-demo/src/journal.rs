@@ -4,12 +4,12 @@
 //! length and checksum that the output had then. Output past the last whole line is set aside on
 //! resuming, and fetched again.
 
+use crate::Item;
 use crate::driver::Outlet;
 use crate::files::{self, unusable};
 use crate::log::Log;
 use crate::output::{Extent, Output};
 use anyhow::{Context, Result};
-use lastpage::Item;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::fs::File;
@@ -46,7 +46,9 @@ impl Journal {
                 untrimmed: None,
             });
         };
-        let file = files::private().open(path).map_err(|error| unusable(path, error))?;
+        // Windows cannot cut a file that was opened for appending, so each write seeks the end itself.
+        let file =
+            files::private().append(false).write(true).open(path).map_err(|error| unusable(path, error))?;
         file.try_lock().map_err(|_| unusable(path, "another run is using this checkpoint."))?;
         let (mut reader, mut text) = (BufReader::new(&file), Vec::new());
         reader.by_ref().take(100).read_until(b'\n', &mut text)?;
@@ -111,11 +113,12 @@ impl Outlet for Journal {
         let (file, extent) = (self.file.as_mut().context("this walk has no checkpoint")?, self.output.extent);
         // This waits for the first write, by which time the component has accepted the checkpoint.
         if let Some(whole) = self.untrimmed.take() {
-            file.set_len(whole)?;
+            files::truncate(file, whole)?;
             file.write_all(if whole == 0 { HEADER.as_bytes() } else { b"" })?;
         }
         let (key, value) = (item.key.clone(), item.value.clone());
         let line = Line { key, value, out_bytes: extent.bytes, out_crc32: extent.crc32 };
+        file.seek(SeekFrom::End(0))?;
         file.write_all((serde_json::to_string(&line)? + "\n").as_bytes()).context("writing the checkpoint")
     }
 }

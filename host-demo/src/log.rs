@@ -1,20 +1,23 @@
-//! Everything that goes to stderr: progress on a terminal, the log, and the closing statement.
+//! Progress on a terminal, the log, and the closing statement. The command writes them to stderr, and
+//! the library gives them to the `log` crate.
 
 use crate::cli::{LogFormat, Logging};
 use crate::source::Source;
+use crate::{Entry, Event};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
-use lastpage::{Entry, Event};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::io::{IsTerminal, Write};
 use std::time::{Duration, Instant, SystemTime};
 
+const TARGET: &str = "lastpage";
 const PROGRESS_EVERY: Duration = Duration::from_millis(250);
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Log {
     verbose: bool,
-    format: LogFormat,
+    /// None for the `log` crate.
+    format: Option<LogFormat>,
     bar: Option<ProgressBar>,
     hides_queries: bool,
 }
@@ -80,7 +83,7 @@ impl Log {
                 .unwrap_or_else(|_| ProgressStyle::default_spinner())
         };
         let bar = shows_progress.then(|| ProgressBar::new_spinner().with_style(style()));
-        Self { verbose: flags.verbose, format: flags.log_format, bar, hides_queries: false }
+        Self { verbose: flags.verbose, format: Some(flags.log_format), bar, hides_queries: false }
     }
 
     /// A credential that was typed into a source may be in any URL of its walk.
@@ -104,7 +107,7 @@ impl Log {
     }
 
     pub fn fetched(&self, request: &str, outcome: &Event, took: Duration) {
-        if !self.verbose {
+        if !self.verbose && !log::log_enabled!(target: TARGET, log::Level::Debug) {
             return;
         }
         let outcome = match outcome {
@@ -150,7 +153,10 @@ impl Log {
     }
 
     fn write(&self, level: &str, message: &str, fields: Value) {
-        let line = match (self.format, level) {
+        let Some(format) = self.format else {
+            return log::log!(target: TARGET, level.parse().unwrap_or(log::Level::Info), "{}", printable(message));
+        };
+        let line = match (format, level) {
             (_, "info" | "debug") if !self.verbose => return,
             (LogFormat::Text, "notice") => printable(message),
             (LogFormat::Text, "warn") => format!("warning: {}", printable(message)),

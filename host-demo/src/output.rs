@@ -4,7 +4,7 @@ use crate::driver::Outlet;
 use crate::files::{self, unusable};
 use crate::log::Log;
 use anyhow::{Context, Result, ensure};
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -51,10 +51,8 @@ impl Output {
     pub fn open(path: Option<&Path>, log: &Log) -> Result<Self> {
         let file = path.map(|path| anyhow::Ok((files::open_output(path)?, path.to_owned()))).transpose()?;
         let regular = file.as_ref().filter(|(file, _)| file.metadata().is_ok_and(|it| it.is_file()));
-        // Some file systems have no locks. The check at the end still holds there.
-        if let Some((_, path)) =
-            regular.filter(|(file, _)| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
-        {
+        // Where there are no locks, the check at the end still holds.
+        if let Some((_, path)) = regular.filter(|(file, _)| files::has_another_writer(file)) {
             return Err(unusable(path, "another run is writing this file."));
         }
         let is_regular = regular.is_some();
@@ -101,7 +99,7 @@ impl Output {
                     "{path} has lines that the checkpoint does not count. They are moved to {kept}."
                 ));
             }
-            file.set_len(ours)?;
+            files::truncate(file, ours)?;
         }
         Ok(())
     }

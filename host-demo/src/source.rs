@@ -4,8 +4,8 @@ use crate::cli::Keys;
 use crate::files::read_text;
 use crate::grants::Grants;
 use crate::http::{Client, Grant, only_get};
+use crate::{Engine, Refusal};
 use anyhow::{Context, Result};
-use lastpage::{Engine, Refusal};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::env;
@@ -15,16 +15,22 @@ use std::sync::Arc;
 /// Beside source files, it holds the `auth` of those that have none.
 pub const SHARED_AUTH: &str = "shared.auth";
 
+/// Where a list is and how it pages, as a source file says it.
+///
+/// A source is trusted like a shell script, since it may name a token command. Run other people's
+/// under grants.
+#[derive(Clone)]
 pub struct Source {
-    pub text: String,
-    pub about: Description,
+    pub(crate) text: String,
+    pub(crate) about: Description,
     /// The options that every operation on this source takes.
     options: Value,
-    pub folder: PathBuf,
-    engine: Engine,
+    pub(crate) folder: PathBuf,
+    pub(crate) file: Option<PathBuf>,
+    pub(crate) engine: Engine,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Description {
     pub name: String,
     pub origin: String,
@@ -38,31 +44,44 @@ pub struct Description {
 
 impl Source {
     /// `place` is a file or a URL.
-    pub fn open(engine: &Engine, place: &str, keys: &Keys) -> Result<Self> {
+    pub(crate) fn open(engine: &Engine, place: &str, keys: &Keys) -> Result<Self> {
         if !place.contains("://") {
             if *keys != Keys::default() {
                 return Err(Refusal::usage(
                     "Flags such as --preset and --style go with a URL. With a file, write the key in the file.",
                 ));
             }
-            return Self::read(engine, Path::new(place));
+            return Self::read(engine, place);
         }
         let name = place
             .split(['?', '#'])
             .next()
             .and_then(|path| path.split('/').skip(3).filter(|part| !part.is_empty()).last());
         let name = name.map_or("", |name| name.trim_end_matches(".json"));
-        Self::new(engine, from_flags(place, keys)?.to_string(), name, None)
+        Self::parse(engine, name, from_flags(place, keys)?.to_string())
     }
 
-    pub fn read(engine: &Engine, path: &Path) -> Result<Self> {
+    /// Reads and checks a TOML or JSON file. Unless it has a `name`, it is named after the file.
+    pub fn read(engine: &Engine, path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        Self::new(engine, read_text(path, 1 << 20)?, &name, Some(path.with_file_name("")))
-            .with_context(|| path.display().to_string())
+        let source = Self::new(engine, read_text(path, 1 << 20)?, &name, Some(path.with_file_name("")))
+            .with_context(|| path.display().to_string())?;
+        Ok(Self { file: Some(path.into()), ..source })
+    }
+
+    /// Checks TOML or JSON text. `name` counts unless the text has one.
+    pub fn parse(engine: &Engine, name: &str, text: impl Into<String>) -> Result<Self> {
+        Self::new(engine, text.into(), name, None)
+    }
+
+    /// Its name in reports, from which its tools take theirs.
+    pub fn name(&self) -> &str {
+        &self.about.name
     }
 
     /// `folder` is that of its file, if it has one.
-    pub fn new(engine: &Engine, text: String, name: &str, folder: Option<PathBuf>) -> Result<Self> {
+    pub(crate) fn new(engine: &Engine, text: String, name: &str, folder: Option<PathBuf>) -> Result<Self> {
         let shared = folder.as_ref().map(|folder| folder.join(SHARED_AUTH)).filter(|file| file.exists());
         let shared = shared.map(|file| read_text(&file, 1 << 20)).transpose()?;
         let (mut options, folder) = (
@@ -80,27 +99,39 @@ impl Source {
                 &engine.describe(&text, &options.to_string()).context(variable.to_owned())?,
             )?;
         }
-        Ok(Self { text, about, options, folder, engine: engine.clone() })
+        Ok(Self { text, about, options, folder, file: None, engine: engine.clone() })
     }
 
     /// This source's options with `more`, as JSON.
-    pub fn options(&self, more: Value) -> String {
+    pub(crate) fn options(&self, more: Value) -> String {
         merged(&self.options, &more).to_string()
     }
 
-    pub fn connect(&self, grant: Grant) -> Result<Arc<Client>> {
+    pub(crate) fn connect(&self, grant: Grant) -> Result<Arc<Client>> {
         let client = Client::new(&self.engine, grant)?;
         self.check_credential(&client)?;
         Ok(client.into())
     }
 
+    /// For the local user, under a grants file if there is one.
+    pub(crate) fn connect_locally(
+        &self,
+        grants: Option<&Path>,
+        max_time: Option<&str>,
+    ) -> Result<Arc<Client>> {
+        let grants = grants.map(Grants::read).transpose()?;
+        let mut grant = self.grant(grants.as_ref().map(|file| file.of("")))?;
+        grant.holder.max_time = max_time.map(Into::into);
+        self.connect(grant)
+    }
+
     /// A source that is switched off fetches nothing, and its credential may be gone.
-    pub fn check_credential(&self, client: &Client) -> Result<()> {
+    pub(crate) fn check_credential(&self, client: &Client) -> Result<()> {
         if self.about.rollout == "off" { Ok(()) } else { client.check_credential() }
     }
 
     /// With `grants`, the source is not trusted, and its own `auth` and `ca_file` count for nothing.
-    pub fn grant(&self, grants: Option<&[Grant]>) -> Result<Grant> {
+    pub(crate) fn grant(&self, grants: Option<&[Grant]>) -> Result<Grant> {
         let Description { name, origin, auth, ca_file, .. } = &self.about;
         let Some(grants) = grants else {
             let ca_file = ca_file.as_ref().map(|file| self.folder.join(file));
@@ -114,7 +145,7 @@ impl Source {
 
     /// For a caller who is not known in advance. The source's own credential is the operator's, so
     /// it is never lent. A source that has none needs no grant, nor one that only exchanges the caller's.
-    pub fn grant_to_anyone(&self, grants: Option<&Grants>) -> Result<Grant> {
+    pub(crate) fn grant_to_anyone(&self, grants: Option<&Grants>) -> Result<Grant> {
         let is_open = self.about.auth.is_none() && self.about.written_secret.is_none();
         let exchanges = self.about.auth.as_ref().is_some_and(|auth| auth["exchange"] == true);
         match self.grant(Some(grants.map_or(&[], |file| file.of("")))) {

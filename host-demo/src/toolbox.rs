@@ -5,8 +5,8 @@ use crate::driver::{Driver, Errand};
 use crate::http::Client;
 use crate::log::Log;
 use crate::source::{Source, merged};
+use crate::{Engine, Run};
 use anyhow::{Context, Result};
-use lastpage::{Engine, Run};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -51,6 +51,10 @@ impl Toolbox {
         let listings = listings(members.iter().map(|(source, _)| &**source));
         let tools = definitions(engine, &listings, &form.to_string())?;
         Ok(Arc::new(Self { engine: engine.clone(), log: log.clone(), members, listings, form, tools }))
+    }
+
+    pub fn has(&self, tool: &str) -> bool {
+        self.tools.iter().any(|definition| definition["name"] == tool)
     }
 
     pub fn route(&self, tool: &str, arguments: &Value) -> Result<Route> {

@@ -1,11 +1,10 @@
 //! `lastpage check-answer`
 
-use super::parse_result;
 use crate::cli::CheckAnswer;
+use crate::driver::parse_result;
 use crate::log::Log;
-use crate::{Exit, files};
+use crate::{Engine, Exit, Refusal, files};
 use anyhow::Result;
-use lastpage::{Engine, Refusal};
 use std::io::{self, Read};
 
 /// Past the component's own limit, which then gives the refusal.

@@ -1,7 +1,7 @@
 //! The short forms in which the flags of `lastpage scan` write conditions and relations.
 
+use crate::Refusal;
 use anyhow::Result;
-use lastpage::Refusal;
 use serde_json::{Value, json};
 
 /// Longer signs come before those that they start with.

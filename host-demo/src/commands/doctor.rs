@@ -1,14 +1,13 @@
 //! `lastpage doctor`
 
-use super::parse_result;
-use crate::Exit;
 use crate::driver::Driver;
+use crate::driver::parse_result;
 use crate::files::print;
 use crate::grants::Grants;
 use crate::log::Log;
 use crate::source::{Source, assignment};
+use crate::{Engine, Exit, Refusal};
 use anyhow::Result;
-use lastpage::{Engine, Refusal};
 use serde_json::{Map, Value, json};
 use std::path::PathBuf;
 

@@ -1,15 +1,14 @@
 //! `lastpage init`
 
 use super::openapi::{self, OpenApi};
-use super::parse_result;
-use crate::Exit;
 use crate::cli::Keys;
 use crate::driver::Driver;
+use crate::driver::parse_result;
 use crate::files::print;
 use crate::log::Log;
 use crate::source::Source;
+use crate::{Engine, Exit, Refusal};
 use anyhow::{Result, bail};
-use lastpage::{Engine, Refusal};
 use serde_json::{Value, json};
 
 #[derive(clap::Args)]

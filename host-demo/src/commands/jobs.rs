@@ -1,16 +1,16 @@
 //! `lastpage jobs`
 
-use super::{ReportFile, walk_options};
+use super::walk_options;
 use crate::cli::Walk;
 use crate::folder::NewReceipt;
 use crate::grants::Grants;
 use crate::jobs::{Job, JobStore, Presence, Task, Worker, room};
 use crate::log::{Log, Progress};
 use crate::output::{Output, is_closed_pipe};
+use crate::report::ReportFile;
 use crate::source::Source;
-use crate::{Exit, files, home};
+use crate::{Engine, Exit, Refusal, files, home};
 use anyhow::{Context, Result};
-use lastpage::{Engine, Refusal};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};

@@ -1,18 +1,19 @@
 //! `lastpage login`
 
-use crate::Exit;
 use crate::cli::Keys;
+use crate::gate::Question;
 use crate::grants::Grants;
 use crate::http::Client;
 use crate::log::Log;
+use crate::loopback::Loopback;
 use crate::source::Source;
+use crate::{Engine, Exit, Refusal};
 use anyhow::{Context, Result, anyhow};
-use lastpage::gate::Question;
-use lastpage::{Engine, Refusal};
+use axum::http::StatusCode;
 use serde_json::Value;
 use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
-use tiny_http::{Response, Server};
 
 const PATIENCE: Duration = Duration::from_secs(600);
 const CALLBACK: &str = "/callback";
@@ -59,8 +60,15 @@ pub fn run(engine: &Engine, log: &Log, command: &Login) -> Result<Exit> {
 struct Prompts<'a> {
     command: &'a Login,
     log: &'a Log,
-    /// Where the browser comes back to, and until when.
-    listener: Option<(Server, Instant)>,
+    listener: Option<Listener>,
+}
+
+/// Where the browser comes back to.
+struct Listener {
+    _server: Loopback,
+    /// The path and query of each request.
+    visits: Receiver<String>,
+    deadline: Instant,
 }
 
 impl Prompts<'_> {
@@ -75,9 +83,18 @@ impl Prompts<'_> {
 
     fn listen(&mut self) -> Result<String> {
         let port = self.command.port.unwrap_or(0);
-        let server = Server::http(("127.0.0.1", port)).map_err(|error| anyhow!("--port {port}: {error}"))?;
-        let redirect = format!("http://{}{CALLBACK}", server.server_addr());
-        self.listener = Some((server, Instant::now() + PATIENCE));
+        let (visited, visits) = channel();
+        let server = Loopback::serve(port, move |target| {
+            // The login may be over already.
+            drop(visited.send(target.to_owned()));
+            match target.starts_with(CALLBACK) {
+                true => (StatusCode::OK, "You can close this page, and go back to lastpage.".into()),
+                false => (StatusCode::NOT_FOUND, String::new()),
+            }
+        });
+        let server = server.map_err(|error| anyhow!("--port {port}: {error}"))?;
+        let redirect = format!("http://{}{CALLBACK}", server.address);
+        self.listener = Some(Listener { _server: server, visits, deadline: Instant::now() + PATIENCE });
         Ok(redirect)
     }
 
@@ -98,17 +115,9 @@ impl Prompts<'_> {
 
     /// The path and query that the browser came back with.
     fn callback(&self) -> Result<String> {
-        let (server, deadline) = self.listener.as_ref().context("nothing is listening for the browser")?;
-        let request = server.recv_timeout(deadline.saturating_duration_since(Instant::now()))?;
-        let request = request.context("nobody logged in within ten minutes")?;
-        let target = request.url().to_owned();
-        // The browser may have been closed already, and the login still counts.
-        drop(match target.starts_with(CALLBACK) {
-            true => {
-                request.respond(Response::from_string("You can close this page, and go back to lastpage."))
-            }
-            false => request.respond(Response::empty(404)),
-        });
-        Ok(target)
+        let Listener { visits, deadline, .. } =
+            self.listener.as_ref().context("nothing is listening for the browser")?;
+        let visit = visits.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+        visit.ok().context("nobody logged in within ten minutes")
     }
 }

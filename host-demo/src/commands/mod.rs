@@ -4,11 +4,11 @@ pub mod check_answer;
 pub mod collect;
 pub mod completions;
 mod conditions;
-pub mod csv;
 pub mod doctor;
 pub mod init;
 pub mod jobs;
 pub mod login;
+pub mod mcp;
 mod openapi;
 pub mod presets;
 pub mod receipts;
@@ -17,22 +17,15 @@ pub mod schema;
 pub mod verify;
 
 use crate::cli::Walk;
-use crate::driver::Driver;
-use crate::files;
-use crate::grants::Grants;
 use crate::http::Client;
-use crate::log::Log;
 use crate::source::{Source, assignment};
-use anyhow::{Context, Result};
-use lastpage::Refusal;
-use serde_json::{Map, Value, json};
-use std::fs::File;
-use std::io::Write;
-use std::path::Path;
+use crate::{CollectOptions, Exit, Refusal, StopHandle};
+use anyhow::Result;
+use serde_json::{Map, Value};
 use std::sync::Arc;
 
-/// The options that `--arg` and the limits stand for.
-fn walk_options(walk: &Walk) -> Result<Value> {
+/// What `--arg`, `--grants` and the limits stand for.
+fn collect_options(walk: &Walk) -> Result<CollectOptions> {
     let mut arguments = Map::new();
     for pair in &walk.arguments {
         let (name, value) = assignment(pair, '=', "--arg")?;
@@ -40,65 +33,30 @@ fn walk_options(walk: &Walk) -> Result<Value> {
             return Err(Refusal::usage(format!("--arg {name} is given twice.")));
         }
     }
-    Ok(
-        json!({"arguments": arguments, "max_pages": walk.max_pages, "max_records": walk.max_records, "max_time": walk.max_time}),
-    )
+    Ok(CollectOptions {
+        arguments,
+        max_pages: walk.max_pages,
+        max_records: walk.max_records,
+        max_time: walk.max_time.clone(),
+        grants: walk.grants.clone(),
+        ..CollectOptions::default()
+    })
 }
 
-/// A driver that Ctrl-C cancels.
-fn connect(source: &Source, walk: &Walk, log: &Log) -> Result<Driver> {
-    let driver = Driver::new(client(source, walk)?, &log.about(source));
-    cancel_on_interrupt(&driver)?;
-    Ok(driver)
+/// The same, as the component takes it.
+fn walk_options(walk: &Walk) -> Result<Value> {
+    Ok(collect_options(walk)?.arguments_and_limits())
 }
 
 fn client(source: &Source, walk: &Walk) -> Result<Arc<Client>> {
-    let grants = walk.grants.as_deref().map(Grants::read).transpose()?;
-    let mut grant = source.grant(grants.as_ref().map(|file| &file.grants[..]))?;
-    grant.holder.max_time = walk.max_time.clone();
-    source.connect(grant)
+    source.connect_locally(walk.grants.as_deref(), walk.max_time.as_deref())
 }
 
 /// A second Ctrl-C ends the process at once.
-fn cancel_on_interrupt(driver: &Driver) -> Result<()> {
-    let mut canceller = Some(driver.canceller());
+fn cancel_on_interrupt(walk: StopHandle) -> Result<()> {
+    let mut walk = Some(walk);
     ctrlc::set_handler(move || {
-        canceller
-            .take()
-            .map_or_else(|| std::process::exit(crate::Exit::Failure as i32), |canceller| canceller.cancel())
+        walk.take().map_or_else(|| std::process::exit(Exit::Failure as i32), |walk| walk.stop())
     })?;
     Ok(())
-}
-
-/// A run's result, unless it is an error.
-pub fn parse_result(text: &str) -> Result<Value> {
-    let result: Value = serde_json::from_str(text)?;
-    let Some(error) = result.get("error") else { return Ok(result) };
-    let message = [&error["message"], &error["hint"]]
-        .into_iter()
-        .filter_map(Value::as_str)
-        .collect::<Vec<_>>()
-        .join(" ");
-    match error["code"].as_str() {
-        Some("store_failed") => Err(anyhow::Error::msg(message)),
-        _ => Err(Refusal::usage(message)),
-    }
-}
-
-struct ReportFile(Option<File>);
-
-impl ReportFile {
-    /// Empties the file at once, so that a run that dies leaves no earlier verdict behind.
-    fn create(path: Option<&Path>) -> Result<Self> {
-        let file = path.map(files::open_output).transpose()?;
-        file.iter().try_for_each(|file| files::truncate(file, 0))?;
-        Ok(Self(file))
-    }
-
-    fn write(self, report: &Value) -> Result<()> {
-        self.0
-            .into_iter()
-            .try_for_each(|mut file| file.write_all(format!("{report:#}\n").as_bytes()))
-            .context("writing the report")
-    }
 }

@@ -1,12 +1,11 @@
 //! `lastpage init --openapi`
 
-use crate::Exit;
 use crate::cli::Keys;
 use crate::files::{self, unusable};
 use crate::log::Log;
 use crate::source::{SHARED_AUTH, assignment};
+use crate::{Engine, Exit, Refusal};
 use anyhow::{Context, Result};
-use lastpage::{Engine, Refusal};
 use serde::Deserialize;
 use serde_json::{Map, json};
 use serde_saphyr::{Budget, NonFiniteFloatPolicy};

@@ -1,8 +1,7 @@
 //! `lastpage presets`
 
-use crate::{Exit, files};
+use crate::{Engine, Exit, files};
 use anyhow::Result;
-use lastpage::Engine;
 use serde_json::{Map, Value, json};
 
 pub fn run(engine: &Engine, name: Option<&str>) -> Result<Exit> {
@@ -20,7 +19,7 @@ pub fn run(engine: &Engine, name: Option<&str>) -> Result<Exit> {
         // The component's refusal offers the nearest name.
         let refusal =
             engine.describe(&json!({"preset": name}).to_string(), "{}").err().map(|error| error.to_string());
-        return Err(lastpage::Refusal::usage(refusal.unwrap_or_default()));
+        return Err(crate::Refusal::usage(refusal.unwrap_or_default()));
     }
     files::print(toml::to_string(&presets[&name])?.trim_end())?;
     Ok(Exit::Clean)

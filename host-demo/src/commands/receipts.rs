@@ -1,14 +1,13 @@
 //! `lastpage replay` and `lastpage diff`
 
-use super::csv::{Format, Spool};
-use super::parse_result;
-use crate::Exit;
+use crate::csv::{Format, Spool};
 use crate::driver::Driver;
+use crate::driver::parse_result;
 use crate::folder::Folder;
 use crate::log::Log;
 use crate::output::{Output, is_closed_pipe};
+use crate::{Engine, Exit};
 use anyhow::Result;
-use lastpage::Engine;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 

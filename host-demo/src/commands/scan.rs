@@ -1,16 +1,16 @@
 //! `lastpage scan`
 
-use super::csv::Spool;
-use super::{cancel_on_interrupt, client, conditions, parse_result, walk_options};
+use super::{cancel_on_interrupt, client, conditions, walk_options};
 use crate::cli::{Keys, Scan};
+use crate::csv::Spool;
+use crate::driver::parse_result;
 use crate::log::Log;
 use crate::output::Output;
 use crate::source::Source;
 use crate::toolbox::{Route, Toolbox};
-use crate::trace::{Exporter, Trace};
-use crate::{Exit, files, home};
+use crate::trace::{self, Trace};
+use crate::{Engine, Exit, Refusal, files, home};
 use anyhow::{Result, bail};
-use lastpage::{Engine, Refusal};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -51,8 +51,8 @@ pub fn run(engine: &Engine, log: &Log, command: &Scan) -> Result<Exit> {
         bail!("the scan has no source")
     };
     let (run, mut driver) = (toolbox.start(&order, &options)?, toolbox.driver(&order, &options)?);
-    cancel_on_interrupt(&driver)?;
-    let _exporter = Exporter::from_env()?;
+    cancel_on_interrupt(driver.stop_handle())?;
+    let _exporter = trace::export(log)?;
     driver.trace = Trace::tool_call(&format!("{name}_scan"), None);
     let text = driver.drive(run, &mut ())?;
     driver.trace.end(&serde_json::from_str(&text)?);

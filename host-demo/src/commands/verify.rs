@@ -1,12 +1,13 @@
 //! `lastpage verify`
 
-use super::{ReportFile, connect, parse_result, walk_options};
+use super::{cancel_on_interrupt, client, walk_options};
 use crate::cli::Verify;
+use crate::driver::{Driver, parse_result};
 use crate::log::Log;
+use crate::report::ReportFile;
 use crate::source::Source;
-use crate::{Exit, files};
+use crate::{Engine, Exit, files};
 use anyhow::Result;
-use lastpage::Engine;
 use serde_json::{Value, json};
 use std::path::Path;
 
@@ -34,7 +35,8 @@ pub fn run(engine: &Engine, log: &Log, command: &Verify) -> Result<Exit> {
         options[name] = value;
     }
     let run = engine.verify(&source.text, manifest, &source.options(options))?;
-    let mut driver = connect(&source, walk, log)?;
+    let mut driver = Driver::new(client(&source, walk)?, &log.about(&source));
+    cancel_on_interrupt(driver.stop_handle())?;
     let report_file = ReportFile::create(command.report.as_deref())?;
     let outcome = parse_result(&driver.drive(run, &mut ())?)?;
     report_file.write(&outcome)?;

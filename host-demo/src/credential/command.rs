@@ -1,11 +1,11 @@
 //! Runs a token command, and sees that it does not outlive its time or this process.
 
 use super::failure;
-use crate::watchdog;
-use lastpage::Error;
+use crate::Error;
+use crate::watchdog::{self, Prompts};
 use serde::Deserialize;
 use std::io::Read;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
@@ -22,14 +22,12 @@ pub struct Order {
 /// Gives what it printed. A failure's message completes "the token command …".
 pub fn run(Order { words, caller, timeout_ms }: Order) -> Result<String, Error> {
     let deadline = Instant::now() + Duration::from_millis(timeout_ms);
-    let mut command = Command::new(words.first().map_or("", String::as_str));
+    let mut command = watchdog::command(words.first().map_or("", String::as_str));
     command.args(words.iter().skip(1)).stdin(Stdio::null()).stdout(Stdio::piped());
     if !caller.is_empty() {
         command.env("LASTPAGE_CALLER", caller);
     }
-    // On a terminal the command may prompt, which it cannot do from a group of its own.
-    let is_grouped = std::fs::File::open("/dev/tty").is_err();
-    let (mut child, watchdog) = watchdog::start(&mut command, is_grouped)
+    let (mut child, watchdog) = watchdog::start(&mut command, Prompts::Maybe)
         .map_err(|error| failure("command", format!("did not start: {error}")))?;
     let (stdout, (sender, printed)) = (child.stdout.take(), channel());
     std::thread::spawn(move || {

@@ -1,16 +1,16 @@
 //! Drives the component's gate, which decides all about a credential. These files give it what is
 //! native to this process: variables, commands, files and the AWS credential chain.
 
+#[cfg(feature = "aws")]
 mod aws;
 mod cache;
 mod command;
 mod needs;
 
-use crate::home;
+use crate::gate::{Gate, Need, Question, Task};
 use crate::http::Wire;
+use crate::{Engine, Error, Event, Request, Response, home};
 use anyhow::Result;
-use lastpage::gate::{Gate, Need, Question, Task};
-use lastpage::{Engine, Error, Event, Request, Response};
 use memchr::memmem;
 use needs::Answers;
 use serde::Deserialize;
@@ -25,7 +25,8 @@ static PROCESS: LazyLock<String> = LazyLock::new(|| home::new_key().unwrap_or_de
 static SPENDING: RwLock<()> = RwLock::new(());
 const LAST_WAIT: Duration = Duration::from_secs(2);
 
-/// Comes before the process ends, since a spent refresh token is lost unless its successor is stored.
+/// Waits up to two seconds for OAuth2 renewals that are under way. Call it before the process exits
+/// after stopping a walk or a server: a spent refresh token is lost unless its successor is stored.
 pub fn finish_renewals() {
     let started = Instant::now();
     while SPENDING.try_write().is_err() && started.elapsed() < LAST_WAIT {

@@ -1,9 +1,8 @@
 //! Answers the gate's questions with what only this process has.
 
-use super::{Holder, aws, cache, command, failure};
-use crate::home;
-use lastpage::Error;
-use lastpage::gate::Question;
+use super::{Holder, cache, command, failure};
+use crate::gate::Question;
+use crate::{Error, home};
 use std::time::Duration;
 
 /// For one task, which keeps its entry of the cache locked until it ends.
@@ -21,7 +20,12 @@ impl<'a> Answers<'a> {
         let answer = match (kind.as_str(), &self.entry) {
             ("variable", _) => Ok(std::env::var(detail).ok()),
             ("caller-token", _) => Ok(self.holder.token.get()),
-            ("aws", _) => aws::keys(detail).map(Some),
+            #[cfg(feature = "aws")]
+            ("aws", _) => super::aws::keys(detail).map(Some),
+            #[cfg(not(feature = "aws"))]
+            ("aws", _) => {
+                Err(anyhow::anyhow!("AWS keys need the feature `aws`, which this build of lastpage lacks"))
+            }
             ("command", _) => match serde_json::from_str(detail) {
                 Ok(order) => return command::run(order).map(Some),
                 Err(error) => Err(error.into()),

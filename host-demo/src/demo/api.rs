@@ -1,6 +1,8 @@
 //! The demo's help desk: 4,823 tickets, paged by offset, on loopback.
 
-use anyhow::{Context, Result};
+use crate::loopback::Loopback;
+use anyhow::Result;
+use axum::http::StatusCode;
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -22,23 +24,18 @@ pub struct Desk {
 pub struct Api {
     pub origin: String,
     desk: Arc<Mutex<Desk>>,
+    _server: Loopback,
 }
 
 impl Api {
     pub fn start() -> Result<Self> {
-        let server = tiny_http::Server::http("127.0.0.1:0").map_err(anyhow::Error::msg)?;
-        let origin = format!("http://{}", server.server_addr().to_ip().context("the demo API has no port")?);
         let desk =
             Arc::new(Mutex::new(Desk { tickets: (1..=TICKETS).map(ticket).collect(), ..Desk::default() }));
-        let api = Self { origin, desk: desk.clone() };
-        std::thread::spawn(move || {
-            for request in server.incoming_requests() {
-                let page = desk.lock().unwrap_or_else(PoisonError::into_inner).page(request.url());
-                // The walk retries whatever does not arrive.
-                let _ = request.respond(tiny_http::Response::from_string(page.to_string()));
-            }
-        });
-        Ok(api)
+        let served = desk.clone();
+        let server = Loopback::serve(0, move |target| {
+            (StatusCode::OK, served.lock().unwrap_or_else(PoisonError::into_inner).page(target).to_string())
+        })?;
+        Ok(Self { origin: format!("http://{}", server.address), desk, _server: server })
     }
 
     pub fn desk(&self) -> MutexGuard<'_, Desk> {

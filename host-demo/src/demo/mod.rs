@@ -3,15 +3,14 @@
 mod api;
 mod question;
 
-use crate::Exit;
 use crate::driver::{Driver, Outlet};
 use crate::fetches::Upstream;
 use crate::files::print;
 use crate::http::{Client, Grant};
 use crate::log::Log;
+use crate::{Engine, Event, Exit, Request};
 use anyhow::{Result, bail, ensure};
 use api::Api;
-use lastpage::{Engine, Event, Request};
 use serde_json::{Value, json};
 use std::collections::HashSet;
 use std::sync::Arc;

@@ -2,9 +2,8 @@
 
 use crate::driver::Driver;
 use crate::files::print;
-use crate::home;
+use crate::{Engine, home};
 use anyhow::Result;
-use lastpage::Engine;
 use serde_json::{Value, json};
 
 /// Prints the answer from at most this many pages, and gives its certainty.

@@ -3,6 +3,8 @@
 mod coding;
 mod proxy;
 mod resolver;
+#[cfg(any(feature = "aws", feature = "otel"))]
+pub mod sdk;
 mod stream;
 mod wire;
 
@@ -10,8 +12,8 @@ pub use wire::{Opened, Wire};
 
 use crate::credential::{Credential, Holder, failure};
 use crate::fetches::Upstream;
+use crate::{Engine, Error, Event, Refusal, Request, Response};
 use anyhow::Result;
-use lastpage::{Engine, Error, Event, Refusal, Request, Response};
 use serde::Deserialize;
 use serde_json::Value;
 use std::path::PathBuf;

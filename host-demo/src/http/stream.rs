@@ -1,7 +1,7 @@
 //! A reply that is read as it comes, for a protocol whose streams stay open.
 
 use super::{Client, Opened};
-use lastpage::{Error, Request, Response};
+use crate::{Error, Request, Response};
 use std::io::{Cursor, Read};
 
 const MOST_ERROR_BYTES: u64 = 1 << 20;

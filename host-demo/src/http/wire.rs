@@ -2,8 +2,8 @@
 
 use super::{coding, proxy, resolver};
 use crate::credential::failure;
+use crate::{Error, Refusal, Request, Response};
 use anyhow::{Context, Result};
-use lastpage::{Error, Refusal, Request, Response};
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -29,7 +29,7 @@ static WIRES: LazyLock<Mutex<HashMap<Route, Weak<Wire>>>> = LazyLock::new(Mutex:
 
 /// Connections to one origin. They hold no cookie or credential, so callers can share them.
 pub struct Wire {
-    agent: Agent,
+    pub(super) agent: Agent,
     origin: String,
 }
 

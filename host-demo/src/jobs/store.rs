@@ -3,10 +3,9 @@
 use super::database::{DAMAGED, connect, explain};
 use super::room;
 use super::{Job, Task};
-use crate::home;
 use crate::store::now_ms;
+use crate::{Item, Refusal, home};
 use anyhow::{Result, anyhow, ensure};
-use lastpage::{Item, Refusal};
 use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior, params};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -2,18 +2,17 @@
 
 use super::store::random_name;
 use super::{Job, JobStore, Presence, Task, verdict_of};
-use crate::commands::parse_result;
 use crate::credential::Holder;
+use crate::driver::parse_result;
 use crate::driver::{Driver, Outlet};
 use crate::folder::NewReceipt;
 use crate::grants::Grants;
-use crate::home;
 use crate::http::{Client, Grant};
 use crate::log::Log;
 use crate::source::Source;
 use crate::store::Store;
+use crate::{Engine, Entry, Item, Run, home};
 use anyhow::{Result, ensure};
-use lastpage::{Engine, Entry, Item, Run};
 use serde_json::Value;
 use std::fs;
 use std::sync::Arc;

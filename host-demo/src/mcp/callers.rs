@@ -1,15 +1,15 @@
 //! Who may call the server, and which sources each of them gets.
 
+use super::call::Caller;
 use super::seats::{SEATS_FOR_A_CALLER, Seats};
-use super::server::Caller;
 use crate::credential::{CallerToken, Holder};
 use crate::grants::Grants;
 use crate::http::{Client, Grant};
 use crate::log::Log;
 use crate::source::Source;
 use crate::toolbox::Toolbox;
+use crate::{Engine, Refusal};
 use anyhow::Result;
-use lastpage::{Engine, Refusal};
 use serde_json::Value;
 use std::sync::Arc;
 

@@ -1,36 +1,70 @@
 //! Streamable HTTP, behind checks of the Host, the Origin and the caller's token.
 
+use super::call::Shared;
 use super::callers::Offer;
 use super::issuer::{Issuer, METADATA_PATH, Rejection};
-use super::server::{Caller, Shared};
 use super::sessions::Service;
-use crate::cli::Mcp;
+use super::{Setup, ToolOptions, new_runtime, serve_until, stop_handle};
 use crate::credential::CallerToken;
+use crate::{Engine, Refusal, Source, StopHandle};
 use anyhow::Result;
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::http::{HeaderName, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
-use lastpage::Refusal;
 use rmcp::transport::streamable_http_server::StreamableHttpServerConfig;
 use std::collections::HashMap;
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
+use tokio_util::sync::CancellationToken;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
 /// Beyond this, whoever has been away longest is forgotten. Their sessions, cursors and jobs stay good.
 const MOST_SUBJECTS: usize = 2000;
 
-/// Those who may call: the listed ones by their tokens, and anybody whom the issuer vouches for.
-pub struct Admission {
-    pub listed: Vec<(String, Arc<Caller>)>,
-    pub issuer: Option<Issuer>,
-    pub offer: Offer,
+/// Where an [`HttpServer`] listens, and whom it lets in. Later releases may add fields, so end a literal
+/// with `..Default::default()`.
+#[derive(Clone, Debug, Default)]
+pub struct HttpOptions {
+    /// A host and port. A bare port binds loopback.
+    pub address: String,
+    /// `Host` headers to accept besides loopback.
+    pub allowed_hosts: Vec<String>,
+    /// Browser origins to accept.
+    pub allowed_origins: Vec<String>,
+    /// Let in anybody who has a token from this OAuth authorization server.
+    pub issuer: Option<IssuerOptions>,
 }
 
+/// An OAuth authorization server that vouches for callers.
+#[derive(Clone, Debug, Default)]
+pub struct IssuerOptions {
+    /// The issuer's own URL.
+    pub url: String,
+    /// This server's URL as clients know it, which their tokens must name.
+    pub audience: String,
+    /// Scopes that clients are told to ask for, and that their tokens must have.
+    pub scopes: Vec<String>,
+}
+
+/// Serves sources as tools over MCP's Streamable HTTP, at `/mcp`. It has no TLS.
+///
+/// Every caller needs a bearer token: their own from the grants file, or one from the issuer. Where
+/// there are neither callers nor an issuer, it is the one in `LASTPAGE_MCP_TOKEN`.
+pub struct HttpServer {
+    runtime: Runtime,
+    listener: TcpListener,
+    address: SocketAddr,
+    door: Door,
+    stopped: CancellationToken,
+}
+
+/// Lets in the listed callers by their tokens, and anybody whom the issuer vouches for.
 struct Door {
     listed: Vec<(String, Service)>,
     issuer: Option<Issuer>,
@@ -46,33 +80,72 @@ struct Subject {
     last_seen: Instant,
 }
 
-pub async fn serve(shared: Arc<Shared>, admission: Admission, address: &str, command: &Mcp) -> Result<()> {
-    let Admission { listed, issuer, offer } = admission;
+impl HttpServer {
+    /// Checks the sources, the options and the callers, and takes the port.
+    pub fn bind(
+        engine: &Engine,
+        sources: impl IntoIterator<Item = Source>,
+        tools: ToolOptions,
+        http: HttpOptions,
+    ) -> Result<Self> {
+        let setup = Setup::check(engine, sources.into_iter().collect(), tools)?;
+        let issuer = http.issuer.as_ref().map(|IssuerOptions { url, audience, scopes }| {
+            setup.offer.check_for_subjects()?;
+            Issuer::discover(url, audience, scopes).map_err(|error| Refusal::usage(format!("{error:#}")))
+        });
+        let issuer = issuer.transpose()?;
+        let listed = setup.offer.listed_callers(issuer.is_some())?;
+        let (shared, runtime) = (setup.open_store()?, new_runtime()?);
+        let listener = runtime.block_on(listen(&http.address))?;
+        let address = listener.local_addr()?;
+        let config = admission(http, address, issuer.as_ref());
+        let listed = listed
+            .into_iter()
+            .map(|(token, caller)| (token, Service::new(&shared, caller, &config)))
+            .collect();
+        let door = Door { listed, issuer, subjects: Mutex::default(), offer: setup.offer, shared, config };
+        Ok(Self { runtime, listener, address, door, stopped: CancellationToken::new() })
+    }
+
+    /// Where it listens, which tells the port if 0 was asked for.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// For making [`serve`](Self::serve) return.
+    pub fn stop_handle(&self) -> StopHandle {
+        stop_handle(&self.stopped)
+    }
+
+    /// Answers callers until it is stopped.
+    pub fn serve(self) -> Result<()> {
+        let routes = axum::Router::new()
+            .route("/mcp", any(sign_in))
+            .route(METADATA_PATH, get(resource_metadata))
+            .route(&format!("{METADATA_PATH}/{{*path}}"), get(resource_metadata))
+            .layer(cross_origin(self.door.config.allowed_origins.clone()))
+            .with_state(Arc::new(self.door));
+        serve_until(&self.stopped, self.runtime, async { Ok(axum::serve(self.listener, routes).await?) })
+    }
+}
+
+async fn listen(address: &str) -> Result<TcpListener> {
     let address = address
         .trim_start_matches(':')
         .parse::<u16>()
         .map_or(address.into(), |port| format!("127.0.0.1:{port}"));
-    let listener = TcpListener::bind(&address)
-        .await
-        .map_err(|error| Refusal::usage(format!("--http {address}: {error}")))?;
-    let bound = listener.local_addr()?;
-    let origins: Vec<_> = command.allow_origin.iter().map(|origin| with_port(origin)).collect();
+    TcpListener::bind(&address).await.map_err(|error| Refusal::usage(format!("--http {address}: {error}")))
+}
+
+/// The hosts and origins that requests may name.
+fn admission(http: HttpOptions, bound: SocketAddr, issuer: Option<&Issuer>) -> StreamableHttpServerConfig {
     let mut config = StreamableHttpServerConfig::default()
-        .with_allowed_origins(origins.clone())
+        .with_allowed_origins(http.allowed_origins.iter().map(|origin| with_port(origin)))
         .enforce_origin_validation();
-    config.allowed_hosts.extend(command.allow_host.iter().cloned());
+    config.allowed_hosts.extend(http.allowed_hosts);
     config.allowed_hosts.extend((!bound.ip().is_unspecified()).then(|| bound.ip().to_string()));
-    config.allowed_hosts.extend(issuer.as_ref().and_then(|issuer| Some(issuer.resource.host()?.to_owned())));
-    let listed =
-        listed.into_iter().map(|(token, caller)| (token, Service::new(&shared, caller, &config))).collect();
-    let door = Door { listed, issuer, subjects: Mutex::default(), offer, shared: shared.clone(), config };
-    let routes = axum::Router::new()
-        .route("/mcp", any(sign_in))
-        .route(METADATA_PATH, get(resource_metadata))
-        .route(&format!("{METADATA_PATH}/{{*path}}"), get(resource_metadata))
-        .layer(cross_origin(origins));
-    shared.log.say(&format!("Serving MCP at http://{bound}/mcp"));
-    Ok(axum::serve(listener, routes.with_state(Arc::new(door))).await?)
+    config.allowed_hosts.extend(issuer.and_then(|issuer| Some(issuer.resource.host()?.to_owned())));
+    config
 }
 
 /// The SDK takes an origin with no port for any port.

@@ -1,11 +1,11 @@
 //! The authorization server whose tokens name our callers, and the check of those tokens.
 
+use crate::Request;
 use crate::http::Wire;
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::http::Uri;
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, Validation};
-use lastpage::Request;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::net::IpAddr;

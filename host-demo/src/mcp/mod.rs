@@ -1,5 +1,6 @@
-//! `lastpage mcp`: sets up the callers, and serves them on stdio or HTTP.
+//! Sources as agent tools: called in this process, or served over MCP on stdio or HTTP.
 
+mod call;
 mod callers;
 mod http;
 mod issuer;
@@ -7,93 +8,96 @@ mod scans;
 mod seats;
 mod server;
 mod sessions;
+mod tools;
 
-use crate::cli::Mcp;
+pub use http::{HttpOptions, HttpServer, IssuerOptions};
+pub use tools::{ToolResult, Tools};
+
 use crate::grants::Grants;
-use crate::log::Log;
-use crate::source::Source;
 use crate::store::Store;
-use crate::toolbox;
-use crate::trace::Exporter;
-use crate::{Exit, files, home};
+use crate::{Engine, Source, StopHandle, home, toolbox};
 use anyhow::Result;
+use call::Shared;
 use callers::Offer;
-use http::Admission;
-use issuer::Issuer;
-use lastpage::{Engine, Refusal};
-use rmcp::ServiceExt;
-use rmcp::service::ServerInitializeError;
 use seats::{MOST_CALLS, SEATS_FOR_ALL, Seats};
-use serde_json::json;
-use server::{Server, Shared};
+use serde_json::{Value, json};
+use std::path::PathBuf;
 use std::sync::Arc;
+use tokio::runtime::Runtime;
+use tokio_util::sync::CancellationToken;
 
-pub fn run(engine: Engine, log: &Log, command: &Mcp) -> Result<Exit> {
-    let mut sources = Vec::new();
-    for path in &command.sources {
-        for file in files::sources_at(path, command.grants.as_deref())? {
-            sources.push(Arc::new(Source::read(&engine, &file)?));
-        }
-    }
-    let form = json!({"compact": command.compact, "plain_schemas": command.plain_schemas});
-    // Names must not clash, even where no one caller has a grant for both sources.
-    engine.describe_tools(&toolbox::listings(sources.iter().map(|source| &**source)), &form.to_string())?;
-    let options = json!({
-        "key": home::key()?, "pages_per_turn": command.pages_per_turn, "call_time": command.call_time,
-        "same_account": command.same_account, "tends_jobs": true,
-    });
-    // Starting a call checks the options, and fetches nothing.
-    sources
-        .iter()
-        .try_for_each(|source| engine.call_tool(&source.text, &source.options(options.clone())).map(drop))?;
-    let grants = command.grants.as_deref().map(Grants::read).transpose()?;
-    let offer = Offer { engine: engine.clone(), log: log.clone(), sources, grants, form };
-    let issuer = command.issuer.as_ref().zip(command.audience.as_ref()).map(|(issuer, audience)| {
-        offer.check_for_subjects()?;
-        Issuer::discover(issuer, audience, &command.scope)
-            .map_err(|error| Refusal::usage(format!("{error:#}")))
-    });
-    let issuer = issuer.transpose()?;
-    let mut listed = match &command.http {
-        None => vec![(String::new(), offer.local_caller()?)],
-        Some(_) => offer.listed_callers(issuer.is_some())?,
-    };
-    let shared = Arc::new(Shared {
-        engine,
-        options,
-        store: Store::open()?,
-        scans: scans::Scans::new(command.grants.clone()),
-        seats: Seats::new(SEATS_FOR_ALL),
-        log: log.clone(),
-    });
-    let _exporter = Exporter::from_env()?;
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(MOST_CALLS).build()?;
-    let served = runtime.block_on(async {
-        let serve = async {
-            match &command.http {
-                Some(address) => {
-                    http::serve(shared, Admission { listed, issuer, offer }, address, command).await
-                }
-                None => serve_stdio(Server { shared, caller: listed.remove(0).1 }).await,
-            }
-        };
-        // Ending here, and not by the signal itself, lets the last traces out.
-        let (stop, mut stopped) = tokio::sync::mpsc::unbounded_channel();
-        ctrlc::set_handler(move || stop.send(()).unwrap_or_default())?;
-        tokio::select! {
-            served = serve => served,
-            _ = stopped.recv() => Ok(()),
-        }
-    });
-    runtime.shutdown_background();
-    served.map(|()| Exit::Clean)
+/// How sources become tools. Later releases may add fields, so end a literal with `..Default::default()`.
+#[derive(Clone, Debug, Default)]
+pub struct ToolOptions {
+    /// Three tools for all the sources, `sources`, `list` and `scan`, instead of two for each.
+    pub compact: bool,
+    /// Write optional arguments as optional, for clients that mishandle nullable types.
+    pub plain_schemas: bool,
+    /// Pages that a model may take for one query before it pauses. 5 by default.
+    pub pages_per_turn: Option<u32>,
+    /// Answer within this time, `35s` by default. A longer scan goes on by cursor.
+    pub call_time: Option<String>,
+    /// Honour earlier cursors although a credential has changed: it is the same account's.
+    pub same_account: bool,
+    /// A grants file: the origins that sources may reach and their credentials, for each caller.
+    pub grants: Option<PathBuf>,
 }
 
-async fn serve_stdio(server: Server) -> Result<()> {
-    match server.serve(rmcp::transport::stdio()).await {
-        Err(ServerInitializeError::ConnectionClosed(_)) => {}
-        started => drop(started?.waiting().await?),
+/// Sources and options that have been checked together, before any credential is looked for.
+struct Setup {
+    offer: Offer,
+    /// What every call passes to the component.
+    call_options: Value,
+    grants_file: Option<PathBuf>,
+}
+
+impl Setup {
+    fn check(engine: &Engine, sources: Vec<Source>, options: ToolOptions) -> Result<Self> {
+        let form = json!({"compact": options.compact, "plain_schemas": options.plain_schemas});
+        // Names must not clash, even where no one caller has a grant for both sources.
+        engine.describe_tools(&toolbox::listings(sources.iter()), &form.to_string())?;
+        let call_options = json!({
+            "key": home::key()?, "pages_per_turn": options.pages_per_turn, "call_time": options.call_time,
+            "same_account": options.same_account, "tends_jobs": true,
+        });
+        // Starting a call checks the options, and fetches nothing.
+        for source in &sources {
+            engine.call_tool(&source.text, &source.options(call_options.clone()))?;
+        }
+        let grants = options.grants.as_deref().map(Grants::read).transpose()?;
+        let sources = sources.into_iter().map(Arc::new).collect();
+        let offer = Offer { engine: engine.clone(), log: engine.log.clone(), sources, grants, form };
+        Ok(Self { offer, call_options, grants_file: options.grants })
     }
-    Ok(())
+
+    fn open_store(&self) -> Result<Arc<Shared>> {
+        Ok(Arc::new(Shared {
+            engine: self.offer.engine.clone(),
+            options: self.call_options.clone(),
+            store: Store::open()?,
+            scans: scans::Scans::new(self.grants_file.clone()),
+            seats: Seats::new(SEATS_FOR_ALL),
+            log: self.offer.log.clone(),
+        }))
+    }
+}
+
+fn new_runtime() -> Result<Runtime> {
+    Ok(tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(MOST_CALLS).build()?)
+}
+
+fn stop_handle(stopped: &CancellationToken) -> StopHandle {
+    let stopped = stopped.clone();
+    StopHandle::new(move || stopped.cancel())
+}
+
+fn serve_until(
+    stopped: &CancellationToken,
+    runtime: Runtime,
+    serving: impl Future<Output = Result<()>>,
+) -> Result<()> {
+    let served = runtime.block_on(stopped.run_until_cancelled(serving));
+    // A read of stdin cannot be interrupted, so the runtime's threads are not waited for.
+    runtime.shutdown_background();
+    served.unwrap_or(Ok(()))
 }

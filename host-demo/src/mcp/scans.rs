@@ -3,7 +3,7 @@
 //! A server looks after the jobs that it has been asked about, since it may lack the credentials for
 //! others. It starts each that has no live worker, and so also takes over from a server that has died.
 
-use super::server::{Caller, Shared};
+use super::call::{Caller, Shared};
 use crate::http::Client;
 use crate::jobs::{JobStore, Presence, Task, Worker, random_name};
 use crate::source::Source;
@@ -83,11 +83,12 @@ fn store(shared: &Arc<Shared>) -> Result<Arc<JobStore>> {
     if let Some(store) = &*slot {
         return Ok(store.clone());
     }
-    let (shared, store) = (shared.clone(), slot.insert(JobStore::open()?.into()).clone());
+    let (shared, store) = (Arc::downgrade(shared), slot.insert(JobStore::open()?.into()).clone());
     let own = store.clone();
     std::thread::spawn(move || {
         loop {
             std::thread::sleep(LOOK_EVERY);
+            let Some(shared) = shared.upgrade() else { return };
             // The next poll meets the same fault, and reports it.
             drop(share_out(&shared, &own, None));
         }

@@ -1,16 +1,10 @@
 //! Translates between MCP and the component's tool calls.
 
-use super::scans::{self, Scans};
-use super::seats::Seats;
-use crate::driver::{Canceller, Outlet};
-use crate::http::Client;
-use crate::log::{Log, Pacer, Progress};
-use crate::source::Source;
-use crate::store::Store;
-use crate::toolbox::{Order, Route, Toolbox};
-use crate::trace::Trace;
+use super::call::{Call, Caller, Circumstances, Shared};
+use crate::driver::Canceller;
+use crate::log::Progress;
+use crate::toolbox::{Order, Route};
 use anyhow::Result;
-use lastpage::{Engine, Entry, Item};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, InitializeResult,
     ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
@@ -18,29 +12,9 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
-use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
-
-pub struct Shared {
-    pub engine: Engine,
-    /// What every call passes to the component.
-    pub options: Value,
-    pub store: Store,
-    pub scans: Scans,
-    pub seats: Seats,
-    pub log: Log,
-}
-
-pub struct Caller {
-    pub name: String,
-    /// Their name at the issuer, if that is who vouches for them.
-    pub subject: Option<String>,
-    pub toolbox: Arc<Toolbox>,
-    /// Held from a load to the store that follows it, so that parallel calls lose no update.
-    pub updating: Mutex<()>,
-    pub seats: Seats,
-}
+use tokio::sync::mpsc::unbounded_channel;
 
 #[derive(Clone)]
 pub struct Server {
@@ -57,45 +31,21 @@ impl Server {
         order: Order,
         context: &RequestContext<RoleServer>,
     ) -> Result<Option<(String, Value)>> {
-        let (shared, caller) = (self.shared.clone(), self.caller.clone());
-        let source = caller.toolbox.source(&order)?.clone();
-        let client = caller.toolbox.client(&order)?.clone();
-        let (arrived, name) = (Instant::now(), &source.about.name);
+        let Self { shared, caller } = self;
+        let (arrived, name) = (Instant::now(), caller.toolbox.source(&order)?.name());
         let seated = async { anyhow::Ok((caller.seats.take(name).await?, shared.seats.take(name).await?)) };
         let Some(seats) = context.ct.run_until_cancelled(seated).await.transpose()? else { return Ok(None) };
-        let mut options = shared.options.clone();
         // MCP has no turn of its own. Codex names one.
         let turn =
             context.meta.get("x-codex-turn-metadata").and_then(|metadata| metadata["turn_id"].as_str());
-        for (name, value) in [
-            ("arguments", arguments),
-            ("caller", json!(caller.name)),
-            ("turn", json!(turn)),
-            ("waited_ms", json!(arrived.elapsed().as_millis() as u64)),
-            // A job lives on one machine, and the next call may reach another.
-            ("background", json!(source.about.written_secret.is_none() && shared.store.is_local())),
-        ] {
-            options[name] = value;
-        }
-        let mut driver = caller.toolbox.driver(&order, &options)?;
-        driver.trace = Trace::tool_call(tool, context.meta.get_traceparent());
-        let _canceller = CancelOnDrop(driver.canceller());
+        let circumstances =
+            Circumstances { turn, waited: arrived.elapsed(), traceparent: context.meta.get_traceparent() };
+        let call = Call::new(shared, caller, tool, arguments, order, circumstances)?;
+        let _canceller = CancelOnDrop(call.canceller());
         let (sender, mut reports) = unbounded_channel();
         let mut call = tokio::task::spawn_blocking(move || {
             let _seats = seats;
-            let mut outlet = CallOutlet {
-                shared: &shared,
-                source: &source,
-                client: &client,
-                caller: &caller,
-                held: None,
-                sender,
-                pacer: Pacer::default(),
-            };
-            let text = driver.drive(caller.toolbox.start(&order, &options)?, &mut outlet)?;
-            let result: Value = serde_json::from_str(&text)?;
-            driver.trace.end(&result);
-            anyhow::Ok((text, result))
+            call.run(&|progress| drop(sender.send(progress)))
         });
         loop {
             tokio::select! {
@@ -135,7 +85,7 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let (toolbox, arguments) = (&self.caller.toolbox, json!(request.arguments));
-        if !toolbox.tools.iter().any(|tool| tool["name"] == *request.name) {
+        if !toolbox.has(&request.name) {
             return Err(ErrorData::invalid_params("There is no such tool.", None));
         }
         let outcome = match toolbox.route(&request.name, &arguments).map_err(|error| self.internal(error))? {
@@ -172,47 +122,5 @@ struct CancelOnDrop(Canceller);
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         self.0.cancel();
-    }
-}
-
-struct CallOutlet<'a> {
-    shared: &'a Arc<Shared>,
-    source: &'a Source,
-    client: &'a Arc<Client>,
-    caller: &'a Caller,
-    held: Option<MutexGuard<'a, ()>>,
-    sender: UnboundedSender<Progress>,
-    pacer: Pacer,
-}
-
-impl Outlet for CallOutlet<'_> {
-    fn emit(&mut self, request: &str) -> Result<()> {
-        self.release();
-        scans::keep_running(self.shared, self.source, self.client, self.caller, request)
-    }
-
-    fn load(&mut self, key: &str) -> Result<Option<String>> {
-        if let Some(job) = key.strip_prefix("job/poll/") {
-            self.release();
-            return scans::poll(self.shared, self.client, self.caller, job);
-        }
-        if let Some(job) = key.strip_prefix("job/pause/") {
-            self.release();
-            return scans::pause(self.shared, job).map(|()| None);
-        }
-        self.held.get_or_insert_with(|| self.caller.updating.lock().unwrap_or_else(PoisonError::into_inner));
-        self.shared.store.get(key)
-    }
-
-    fn store(&mut self, item: &Item) -> Result<()> {
-        self.shared.store.put(&self.caller.name, item).map(|()| self.release())
-    }
-
-    fn release(&mut self) {
-        self.held = None;
-    }
-
-    fn log(&mut self, entry: &Entry) {
-        self.pacer.due(entry).into_iter().for_each(|progress| drop(self.sender.send(progress)));
     }
 }

@@ -3,7 +3,8 @@
 //! No answer depends on a session's handshake, so there is nothing to share between servers. A session's
 //! id is signed for its caller, and any server that has the same key takes it up on sight.
 
-use super::server::{Caller, Server, Shared};
+use super::call::{Caller, Shared};
+use super::server::Server;
 use aws_lc_rs::hmac;
 use axum::extract::Request;
 use axum::http::{HeaderName, HeaderValue, Method, StatusCode};

@@ -6,11 +6,10 @@
 mod redis;
 mod sqlite;
 
-use crate::home;
+use crate::{Item, Refusal, home};
 use anyhow::Result;
 use aws_lc_rs::hmac;
 use base64::Engine;
-use lastpage::{Item, Refusal};
 use std::env;
 use std::time::{SystemTime, UNIX_EPOCH};
 

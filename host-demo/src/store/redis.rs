@@ -1,7 +1,7 @@
 //! The cursor store in Redis or Valkey, for servers on several machines.
 
+use crate::{Item, Refusal};
 use anyhow::{Result, anyhow};
-use lastpage::{Item, Refusal};
 use redis::{Client, Connection, RedisResult, Script};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;

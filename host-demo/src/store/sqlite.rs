@@ -1,9 +1,8 @@
 //! The cursor store in SQLite. The Python package shares this file, and keeps it by the same rules.
 
 use super::now_ms;
-use crate::sqlite;
+use crate::{Item, sqlite};
 use anyhow::{Result, anyhow};
-use lastpage::Item;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};

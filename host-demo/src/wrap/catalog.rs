@@ -2,7 +2,7 @@
 
 use super::message;
 use super::server::Server;
-use lastpage::Engine;
+use crate::Engine;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};

@@ -11,12 +11,11 @@ mod server;
 
 use crate::log::{Log, printable};
 use crate::store::Store;
-use crate::{Exit, files, home};
+use crate::{Engine, Exit, files, home};
 use anyhow::{Context, Result, anyhow};
 use call::Shared;
 use catalog::Catalog;
 use clap::Args;
-use lastpage::Engine;
 use proxy::Proxy;
 use serde_json::{Value, json};
 use server::{Server, Silence};

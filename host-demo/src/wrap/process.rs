@@ -2,11 +2,11 @@
 
 use super::message::read_lines;
 use super::server::Server;
-use crate::watchdog;
+use crate::Refusal;
+use crate::watchdog::{self, Prompts};
 use anyhow::Result;
-use lastpage::Refusal;
 use std::io::Write;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
@@ -24,9 +24,9 @@ pub fn start(
     lines: Receiver<String>,
 ) -> Result<JoinHandle<Option<String>>> {
     let program = words.first().cloned().unwrap_or_default();
-    let mut command = Command::new(&program);
+    let mut command = watchdog::command(&program);
     command.args(words.iter().skip(1)).stdin(Stdio::piped()).stdout(Stdio::piped());
-    let (mut child, watchdog) = watchdog::start(&mut command, true)
+    let (mut child, watchdog) = watchdog::start(&mut command, Prompts::Never)
         .map_err(|error| Refusal::usage(format!("The server `{program}` did not start: {error}.")))?;
     let (Some(mut input), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
         anyhow::bail!("the server has no pipes");

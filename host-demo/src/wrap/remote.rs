@@ -6,13 +6,13 @@ use super::server::Server;
 use crate::cli::Keys;
 use crate::http::{Client, Opened};
 use crate::source::Source;
+use crate::{Engine, Refusal, Request};
 use anyhow::Result;
 use axum::http::{HeaderName, HeaderValue};
 use bytes::Bytes;
 use clap::Args;
 use futures::StreamExt;
 use futures::stream::BoxStream;
-use lastpage::{Engine, Refusal, Request};
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::transport::streamable_http_client::{

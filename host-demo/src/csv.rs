@@ -1,20 +1,24 @@
 //! `--format csv`. The header needs every record, so they are first gathered as JSON Lines.
 
-use super::parse_result;
 use crate::driver::Driver;
-use crate::files;
+use crate::driver::parse_result;
 use crate::folder::Folder;
 use crate::log::Log;
 use crate::output::{Output, is_closed_pipe};
+use crate::{Engine, files};
 use anyhow::Result;
-use lastpage::Engine;
 use std::path::{Path, PathBuf};
 use tempfile::{NamedTempFile, TempPath};
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+/// How records are written.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[non_exhaustive]
 pub enum Format {
-    #[value(alias = "json")]
+    /// One JSON value on each line, written as the pages arrive.
+    #[value(alias = "json", help = None)]
     Jsonl,
+    /// A table in which no cell runs as a formula, written when the walk has ended.
+    #[value(help = None)]
     Csv,
 }
 

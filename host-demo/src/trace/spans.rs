@@ -1,49 +1,14 @@
 //! One OpenTelemetry trace for each tool call, with a span for each fetch. Spans name the tool, the
 //! origin and the outcome: never a credential, a URL's path or query, a cursor or a record.
 
-use anyhow::Result;
-use lastpage::Event;
+use crate::Event;
 use opentelemetry::global::{self, BoxedSpan};
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::{Span, SpanKind, Status, TraceContextExt, Tracer};
 use opentelemetry::{Context, KeyValue};
-use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
-use opentelemetry_sdk::trace::SdkTracerProvider;
 use serde_json::Value;
 use std::collections::HashMap;
-use std::env;
-
-/// Exports until it is dropped.
-pub struct Exporter(SdkTracerProvider);
-
-impl Exporter {
-    /// Nothing is sent unless the standard variables name a collector.
-    pub fn from_env() -> Result<Option<Self>> {
-        let is_set = |name| env::var(name).is_ok_and(|value| !value.is_empty());
-        if !["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"].into_iter().any(is_set) {
-            return Ok(None);
-        }
-        let mut resource = Resource::builder();
-        if !is_set("OTEL_SERVICE_NAME") {
-            resource = resource.with_service_name("lastpage");
-        }
-        let exporter = opentelemetry_otlp::SpanExporter::builder().with_http().build()?;
-        let provider = SdkTracerProvider::builder()
-            .with_batch_exporter(exporter)
-            .with_resource(resource.build())
-            .build();
-        global::set_tracer_provider(provider.clone());
-        Ok(Some(Self(provider)))
-    }
-}
-
-impl Drop for Exporter {
-    fn drop(&mut self) {
-        // A collector that is down must not change a result.
-        let _ = self.0.shutdown();
-    }
-}
 
 #[derive(Default)]
 pub struct Trace(Context);

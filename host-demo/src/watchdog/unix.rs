@@ -1,16 +1,20 @@
-//! Starts a program so that it cannot outlive this process, even if this one is killed.
+//! The watchdog for Unix, which is a shell.
 
-use std::process::{Child, Command};
+use super::Prompts;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
 
 /// A shell that waits for its input to close, and then ends the program with all that it has started.
 pub struct Watchdog(Option<Child>);
 
-/// In a group of its own, a program can be ended with its children, but cannot prompt on a terminal.
-#[cfg(unix)]
-pub fn start(command: &mut Command, is_grouped: bool) -> std::io::Result<(Child, Watchdog)> {
-    use std::os::unix::process::CommandExt;
-    use std::process::Stdio;
+pub fn command(program: &str) -> Command {
+    Command::new(program)
+}
+
+pub fn start(command: &mut Command, prompts: Prompts) -> std::io::Result<(Child, Watchdog)> {
     const SCRIPT: &str = r#"read -r _; kill -s TERM -- "$0" && sleep 1 && kill -s KILL -- "$0""#;
+    // In a group of its own, a program can be ended with its children, but cannot prompt on a terminal.
+    let is_grouped = prompts == Prompts::Never || std::fs::File::open("/dev/tty").is_err();
     let child = if is_grouped { command.process_group(0) } else { command }.spawn()?;
     let target = format!("{}{}", if is_grouped { "-" } else { "" }, child.id());
     let mut shell = Command::new("/bin/sh");
@@ -19,11 +23,6 @@ pub fn start(command: &mut Command, is_grouped: bool) -> std::io::Result<(Child,
         child,
         Watchdog(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()),
     ))
-}
-
-#[cfg(not(unix))]
-pub fn start(command: &mut Command, _: bool) -> std::io::Result<(Child, Watchdog)> {
-    Ok((command.spawn()?, Watchdog(None)))
 }
 
 impl Watchdog {
