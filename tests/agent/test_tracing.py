@@ -1,5 +1,7 @@
 """OpenTelemetry export."""
 
+import pytest
+
 from agent.client import where
 from support.collections import cursor_pages, instead, source, things
 from support.scripted import Answer
@@ -72,3 +74,14 @@ def test_a_failing_collector_changes_no_result(lastpage, serve, collector):
     done = lastpage.run("scan", path, env=collector.env)
     assert collector.api.asked
     assert (done.returncode, '"matches":25' in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("variable", ["HTTP_PROXY", "HTTPS_PROXY"])
+def test_only_its_own_schemes_proxy_is_used_for_a_collector(lastpage, serve, collector, variable):
+    path, proxy = lastpage.source(source(serve(cursor_pages(things(5))))), serve(lambda _: {})
+    # The API is exempt by its address, and the collector goes by a name.
+    endpoint = collector.api.url.replace("127.0.0.1", "localhost")
+    env = {"OTEL_EXPORTER_OTLP_ENDPOINT": endpoint, variable: proxy.url, "NO_PROXY": "127.0.0.1"}
+    assert lastpage.run("scan", path, env=env).returncode == 0
+    is_proxied = variable == "HTTP_PROXY"
+    assert (bool(proxy.asked), bool(collector.spans)) == (is_proxied, not is_proxied)

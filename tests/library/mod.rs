@@ -145,6 +145,15 @@ fn a_checkpoint_goes_on_in_a_file_and_is_refused_without_one() {
 }
 
 #[test]
+fn a_receipt_holds_what_the_function_got() {
+    with_tickets(|| {
+        let options = CollectOptions { receipt: Some("receipt".into()), ..Default::default() };
+        assert!(tickets().1.collect(options).unwrap().for_each(|_| Ok(())).unwrap().complete);
+        assert!(has_every_ticket(&fs::read_to_string("receipt/records.jsonl").unwrap()));
+    });
+}
+
+#[test]
 fn a_wrong_source_is_a_refusal() {
     let error = Source::parse(&Engine::load().unwrap(), "tickets", "uri = 1").err().unwrap();
     assert!(error.is::<Refusal>() && error.to_string().contains("uri"), "{error}");
