@@ -68,6 +68,21 @@ def test_leaving_early_is_never_complete(serve, taken):
     assert list(walk) == []
 
 
+def test_a_record_that_python_cannot_parse_fails_in_its_turn(serve):
+    page = f'{{"data":[{{"id":1}},{{"id":2,"huge":{"9" * 5000}}}],"next":null}}'
+    with collect(source(serve(lambda _: page))) as walk:
+        assert next(iter(walk)) == {"id": 1}
+        with pytest.raises(ValueError, match="digits"):
+            next(iter(walk))
+    assert (walk.report.reason, walk.report["counts"]["distinct"]) == ("cancelled", 0)
+
+
+def test_records_and_lines_can_be_taken_in_turns(serve):
+    with collect(source(serve(cursor_pages(things(25))))) as walk:
+        first, _, *rest = next(iter(walk)), next(walk.lines()), *walk
+    assert ids([first, *rest]) == [1, *up_to(25)[2:]]
+
+
 def test_lines_keep_their_exact_text(serve):
     record = '{"id":12345678901234567890,"price":1.10,"note":"a\u2028b \\u00e9"}'
     walk = collect(source(serve(lambda _: f'{{"data":[{record}],"next":null}}')))

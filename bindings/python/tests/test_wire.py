@@ -22,6 +22,9 @@ from support.scripted import Answer
 
 LINK = {"style": "link", "next": "next"}
 GZIP = {"Content-Encoding": "gzip"}
+OK = b"HTTP/1.1 200 OK\r\n"
+EMPTY = b'Content-Length: 23\r\n\r\n{"data":[],"next":null}'
+CHUNKED = b'Transfer-Encoding: chunked\r\n\r\n17\r\n{"data":[],"next":null}\r\n'
 each_way = pytest.mark.parametrize("way", WAYS)
 each_client = pytest.mark.parametrize("way", ["sync client", "async client"])
 
@@ -103,7 +106,57 @@ def test_bodies_are_read_strictly(serve, answer, reason):
     assert walk_by("sync", source(serve(lambda _: answer)))[1].reason == reason
 
 
-def test_the_shared_client_keeps_connections_but_no_cookies(serve):
+def raw_api(*replies):
+    """Gives each reply, byte for byte, on a connection of its own, and then hangs up."""
+    listener = socket.create_server(("127.0.0.1", 0))
+    hung_up = threading.Semaphore(0)
+
+    def answer():
+        with listener:
+            for reply in replies:
+                with listener.accept()[0] as connection:
+                    connection.recv(4096)
+                    connection.sendall(reply)
+                hung_up.release()
+
+    threading.Thread(target=answer, daemon=True).start()
+    return SimpleNamespace(url=f"http://127.0.0.1:{listener.getsockname()[1]}", hung_up=hung_up)
+
+
+@pytest.mark.parametrize("way", ["sync", "sync client"])
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + OK + EMPTY, "end_reached"),
+        (OK + CHUNKED + b"0\r\n\r\n", "end_reached"),
+        (OK + CHUNKED, "request_failed"),
+        (OK + b"Bad Name: x\r\nLink: </more>; rel=next\r\n" + EMPTY, "request_failed"),
+        (OK + b"Content-Length: 99\r\n" + EMPTY, "request_failed"),
+    ],
+    ids=["early hints", "chunks", "chunks cut short", "malformed header", "two lengths"],
+)
+def test_framing_is_read_strictly(way, reply, reason):
+    assert walk_by(way, source(raw_api(reply), retry={"times": 0}))[1].reason == reason
+
+
+def test_a_connection_that_the_server_has_closed_costs_no_retry():
+    api = raw_api(OK + EMPTY, OK + EMPTY)
+    for _ in range(2):
+        assert walk_by("sync", source(api, retry={"times": 0}))[1].complete
+        assert api.hung_up.acquire(timeout=20)
+
+
+def test_the_environments_proxy_is_used(serve, monkeypatch):
+    api, proxy = serve(cursor_pages([])), serve(cursor_pages(things(1)))
+    monkeypatch.setenv("HTTP_PROXY", proxy.url)
+    # The proxy is read when a client is made.
+    _client.cache_clear()
+    assert walk_by("sync", source(api))[0] == things(1)
+    assert (api.asked, proxy.asked[0].target) == ([], f"{api.url}/things")
+    _client.cache_clear()
+
+
+def test_connections_are_kept_but_no_cookies(serve):
     pages = cursor_pages(things(30))
     api = serve(lambda asked: Answer(pages(asked), headers={"Set-Cookie": "user=ann"}))
     walk_by("sync", source(api))
@@ -143,6 +196,4 @@ def test_no_proxy_takes_a_range(serve, monkeypatch):
     api, proxy = serve(cursor_pages(things(5))), serve(lambda _: Answer(status=403))
     monkeypatch.setenv("HTTP_PROXY", proxy.url)
     monkeypatch.setenv("NO_PROXY", "localhost, 127.0.0.0/8")
-    # The proxy is read when a client is made.
-    _client.cache_clear()
     assert (len(walk_by("sync", source(api))[0]), proxy.asked) == (5, [])

@@ -1,22 +1,22 @@
-"""Calls the component. This is the only module that knows wasmtime."""
+"""Calls the component. Only this module, `_values` and `_machine_code` know wasmtime."""
 
 import json
 import os
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
-from importlib.resources import files
 from types import SimpleNamespace
 from typing import Any
 
 import wasmtime
-from wasmtime.component import Component, ExportIndex, Func, Linker, Record, Variant
+from wasmtime.component import Component, ExportIndex, Linker, Record, Variant
 
+from . import _machine_code
 from ._errors import LastpageError
 from ._fork import hold_across_forks
-from ._reflection import remember_type
+from ._values import bind
 
 ENGINE = "lastpage:paging/engine@0.1.0"
 GATE = "lastpage:paging/gate@0.1.0"
@@ -30,7 +30,7 @@ Event = Variant
 PROCEED = Event("proceed")
 CANCEL = Event("cancel")
 
-# wasmtime converts an `option` through a scratch set that all threads share.
+# An instance takes one call at a time, and wasmtime has scratch state that all threads share.
 _lock = hold_across_forks(threading.RLock())
 
 
@@ -58,7 +58,7 @@ def _compiled() -> tuple[wasmtime.Engine, Linker, Component]:
     linker = Linker(engine)
     # Clocks written in Python would swallow a Ctrl-C that arrived while they ran.
     linker.add_wasip2()
-    return engine, linker, Component(engine, (files(__package__) / "lastpage.wasm").read_bytes())
+    return engine, linker, _machine_code.load(engine)
 
 
 @cache
@@ -132,20 +132,21 @@ class Instance:
                 self._instance = linker.instantiate(self._store, component)
             except wasmtime.WasmtimeError as error:
                 raise _fault(error) from error
-        self._functions: dict[str, Func] = {}
+        self._functions: dict[str, Callable[..., Any]] = {}
 
     def call(self, name: str, *arguments: object) -> Any:
         with _lock:
             if not (function := self._functions.get(name)):
-                function = self._instance.get_func(self._store, _export(self._interface, name))
-                assert function, "every export of the interface that we call is a function"
-                self._functions[name] = remember_type(function, self._store)
+                export = self._instance.get_func(self._store, _export(self._interface, name))
+                assert export, "every export of the interface that we call is a function"
+                function = bind(f"{self._interface}#{name}", export, self._store)
+                self._functions[name] = function
             _ticker.allow_a_step(self._store)
             try:
-                result = function(self._store, *arguments)
+                result = function(*arguments)
             except wasmtime.WasmtimeError as error:
                 raise _fault(error) from error
-        # A `result` comes back without its tag, unless both of its cases are records.
+        # wasmtime's own call leaves out the tag of a `result`, unless both cases are records.
         if isinstance(result, Variant) and result.tag in ("ok", "err"):
             result = result.payload
         if isinstance(result, Record) and hasattr(result, "code"):
@@ -181,6 +182,12 @@ class Run:
     def advance(self, event: Event) -> tuple[str, Any]:
         step = self._instance.call("[method]run.advance", self._handle, event)
         return step.tag, step.payload
+
+    def defer(self) -> int:
+        return int(self._instance.call("[method]run.defer", self._handle))
+
+    def settle(self, fetch: int, event: Event) -> None:
+        self._instance.call("[method]run.settle", self._handle, fetch, event)
 
     def close(self) -> None:
         self._instance.close()

@@ -3,24 +3,30 @@
 import json
 import logging
 from collections.abc import Awaitable, Callable
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from . import _limits
 from ._component import CANCEL, PROCEED, Event, Run, failed
 from ._errors import LastpageError
-from ._folder import FAULTS, Folder
+from ._fetches import Fetches
 from ._http import Fetcher
 from ._mode import Cancellation, Cancelled, Mode, NeedsAsync
-from ._store import Store
+
+if TYPE_CHECKING:
+    from ._folder import Folder
+    from ._store import Store
 
 log = logging.getLogger("lastpage")
 LEVELS = {"warn": logging.WARNING, "info": logging.INFO}
+NOT_TAKEN = failed("outlet", "the records were not taken")
 
 
 class Driver:
-    def __init__(self, run: Run, fetcher: Fetcher | None, store: Store | None = None) -> None:
+    def __init__(self, run: Run, fetcher: Fetcher | None, store: "Store | None" = None) -> None:
         self._run = run
         self._fetcher = fetcher
+        self._fetches = Fetches()
         self.store = store
         # Each takes the keys that begin with its name.
         self.folders: dict[str, Folder] = {}
@@ -38,14 +44,30 @@ class Driver:
 
         The records count as delivered only after `delivered`.
         """
+        lines = None
+        try:
+            lines = await self._drive(mode)
+        finally:
+            # Fetches go on while records are being taken, but not past the end or an interrupt.
+            if lines is None:
+                self.give_up()
+        return lines
+
+    def give_up(self) -> None:
+        """Stops the fetches that are under way. For a run that will not be driven to its end."""
+        self._fetches.give_up()
+
+    async def _drive(self, mode: Mode) -> str | None:
         while self.result is None and self._event is not None:
             event, self._event = self._event, None
+            if event is CANCEL or event is NOT_TAKEN:
+                self.give_up()
             step, payload = self._run.advance(event)
             if step == "done":
                 self.result = payload
                 self._run.close()
             elif step == "emit":
-                self._event = failed("outlet", "the records were not taken")
+                self._event = NOT_TAKEN
                 return str(payload)
             elif step == "load" and self.errand and payload.startswith("call/"):
                 self._event = failed("outlet", "the run was interrupted")
@@ -82,9 +104,14 @@ class Driver:
         if step == "fetch":
             assert self._fetcher, "an operation on files makes no request"
             self.before_fetch()
-            return await self._fetcher.fetch(payload, mode, self.stop)
-        if step == "wait":
-            await mode.pause(payload / 1000, self.stop)
+            if not self._fetcher.may_overlap():
+                return await self._fetcher.fetch(payload, mode, self.stop)
+            self.stop.check()
+            work, most_ms = partial(self._fetcher.fetch, payload), getattr(payload, "timeout-ms")
+            self._fetches.start(self._run.defer(), work, most_ms / 1000, mode)
+        elif step == "wait":
+            if ended := await self._fetches.wait(payload / 1000, mode, self.stop):
+                self._run.settle(*ended)
         elif log.isEnabledFor(level := LEVELS.get(payload.level, logging.DEBUG)):
             log.log(level, "%s", payload.message, extra={"lastpage": json.loads(payload.fields)})
         self.stop.check()
@@ -93,6 +120,8 @@ class Driver:
     async def _use_store(self, step: str, payload: Any, mode: Mode) -> Event:
         name, _, rest = (payload if step == "load" else payload.key).partition("/")
         if folder := self.folders.get(name):
+            from ._folder import FAULTS
+
             try:
                 if step == "load":
                     return Event("loaded", await mode.call(folder.load, rest))

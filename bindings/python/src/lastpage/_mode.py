@@ -4,27 +4,31 @@ Shared code is `async`, and waits only through a `Mode`. `Blocking` never suspen
 can run that code with no event loop, and also inside someone else's.
 """
 
-import asyncio
 import contextvars
 import inspect
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from ._errors import LastpageError
 
+if TYPE_CHECKING:
+    import asyncio
+
 T = TypeVar("T")
+Job = Callable[["Mode"], Coroutine[Any, Any, None]]
 
 
 class Cancelled(Exception):
     """The run was cancelled while it waited."""
 
 
-class Cancellation:
-    """A request to stop, which any thread or a signal handler can make."""
+class Signal:
+    """Ends a wait early. Any thread or a signal handler can request that."""
 
     def __init__(self) -> None:
         self.requested = False
@@ -36,17 +40,59 @@ class Cancellation:
         with suppress(RuntimeError):
             self.wake()
 
+
+class Cancellation(Signal):
+    """A request to stop."""
+
     def check(self) -> None:
         if self.requested:
             raise Cancelled
+
+
+class Workers:
+    """One run's threads. Starting one for each request would cost as much as sending it.
+
+    Those of `concurrent.futures` would not do: work that was given up would keep the process alive.
+    """
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
+        self._idle: SimpleQueue[None] = SimpleQueue()
+        self._count = 0
+
+    def run(self, work: Callable[[], object]) -> None:
+        try:
+            self._idle.get_nowait()
+        except Empty:
+            queues = (self._jobs, self._idle)
+            threading.Thread(target=self._serve, args=queues, name="lastpage", daemon=True).start()
+            self._count += 1
+        self._jobs.put(partial(contextvars.copy_context().run, work))
+
+    def dismiss(self) -> None:
+        """Each thread ends once it has no more work. Later work gets new ones."""
+        for _ in range(self._count):
+            self._jobs.put(None)
+        self._jobs, self._idle, self._count = SimpleQueue(), SimpleQueue(), 0
+
+    @staticmethod
+    def _serve(jobs: SimpleQueue[Callable[[], object] | None], idle: SimpleQueue[None]) -> None:
+        while job := jobs.get():
+            job()
+            # The job's context and credential should not be kept while the thread is idle.
+            del job
+            idle.put(None)
 
 
 class Mode(Protocol):
     async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
         """Calls a function that may block."""
 
-    async def pause(self, seconds: float, stop: Cancellation) -> None:
-        """Sleeps, or raises `Cancelled`."""
+    async def pause(self, seconds: float, stop: Cancellation, news: Signal | None = None) -> None:
+        """Sleeps, but only until there is `news`, or raises `Cancelled`."""
+
+    def start(self, job: Job, workers: Workers) -> None:
+        """Runs a job beside the caller, and gives it the mode through which it is to wait."""
 
     async def race(self, work: Callable[[], Any], seconds: float, stop: Cancellation) -> Any:
         """Calls `work`, but gives up on it with `TimeoutError` or `Cancelled`."""
@@ -56,58 +102,89 @@ class Blocking:
     async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
         return _refuse_awaitable(function(*arguments))
 
-    async def pause(self, seconds: float, stop: Cancellation) -> None:
-        self._wait(Future(), seconds, stop)
+    async def pause(self, seconds: float, stop: Cancellation, news: Signal | None = None) -> None:
+        self._wait(seconds, stop, news or Signal())
+
+    def start(self, job: Job, workers: Workers) -> None:
+        workers.run(lambda: block(job(_OnItsOwnThread())))
 
     async def race(self, work: Callable[[], Any], seconds: float, stop: Cancellation) -> Any:
         stop.check()
-        outcome = _in_thread(work)
-        self._wait(outcome, seconds, stop)
+        outcome, ended = _in_thread(work), Signal()
+        outcome.add_done_callback(lambda _: ended.request())
+        self._wait(seconds, stop, ended)
         return _refuse_awaitable(outcome.result(timeout=0))
 
-    def _wait(self, outcome: Future[Any], seconds: float, stop: Cancellation) -> None:
+    def _wait(self, seconds: float, stop: Cancellation, news: Signal) -> None:
         # Unlike an Event, this queue can be woken from a signal handler on the waiting thread.
         woken: SimpleQueue[None] = SimpleQueue()
-        stop.wake = lambda: woken.put(None)
-        outcome.add_done_callback(lambda _: woken.put(None))
+        stop.wake = news.wake = lambda: woken.put(None)
+        if not (stop.requested or news.requested):
+            with suppress(Empty):
+                woken.get(timeout=min(max(seconds, 0), threading.TIMEOUT_MAX))
         stop.check()
-        with suppress(Empty):
-            woken.get(timeout=min(max(seconds, 0), threading.TIMEOUT_MAX))
+
+
+class _OnItsOwnThread(Blocking):
+    """Whoever started the job gives up on it, so its work needs no further thread."""
+
+    async def race(self, work: Callable[[], Any], seconds: float, stop: Cancellation) -> Any:
         stop.check()
+        if seconds <= 0:
+            raise TimeoutError
+        return _refuse_awaitable(work())
 
 
 class Asyncio:
+    """Each method imports asyncio, so that a blocking program never waits for that."""
+
+    def __init__(self) -> None:
+        # A loop keeps only weak references to its tasks.
+        self._jobs: set[asyncio.Task[None]] = set()
+
     async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        import asyncio
+
         if inspect.iscoroutinefunction(function):
             return await function(*arguments)
         # A thread of its own, since slow requests would use up the loop's few workers.
         result = await asyncio.wrap_future(_in_thread(lambda: function(*arguments)))
         return await result if inspect.isawaitable(result) else result
 
-    async def pause(self, seconds: float, stop: Cancellation) -> None:
-        await self._wait(asyncio.Event(), seconds, stop)
+    async def pause(self, seconds: float, stop: Cancellation, news: Signal | None = None) -> None:
+        await self._wait(seconds, stop, news or Signal())
+
+    def start(self, job: Job, workers: Workers) -> None:
+        import asyncio
+
+        self._jobs.add(task := asyncio.create_task(job(self)))
+        task.add_done_callback(self._jobs.discard)
 
     async def race(self, work: Callable[[], Any], seconds: float, stop: Cancellation) -> Any:
+        import asyncio
+
         stop.check()
-        task, woken = asyncio.create_task(self.call(work)), asyncio.Event()
-        task.add_done_callback(lambda _: woken.set())
+        task, ended = asyncio.create_task(self.call(work)), Signal()
+        task.add_done_callback(lambda _: ended.request())
         # Marks a failure as seen, in case a cancel gets here first.
         task.add_done_callback(lambda _: task.cancelled() or task.exception())
         try:
-            await self._wait(woken, seconds, stop)
+            await self._wait(seconds, stop, ended)
             if not task.done():
                 raise TimeoutError
             return task.result()
         finally:
             task.cancel()
 
-    async def _wait(self, woken: asyncio.Event, seconds: float, stop: Cancellation) -> None:
-        loop = asyncio.get_running_loop()
-        stop.wake = lambda: loop.call_soon_threadsafe(woken.set)
-        stop.check()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await woken.wait()
+    async def _wait(self, seconds: float, stop: Cancellation, news: Signal) -> None:
+        import asyncio
+
+        loop, woken = asyncio.get_running_loop(), asyncio.Event()
+        stop.wake = news.wake = lambda: loop.call_soon_threadsafe(woken.set)
+        if not (stop.requested or news.requested):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await woken.wait()
         stop.check()
 
 

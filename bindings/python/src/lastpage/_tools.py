@@ -1,5 +1,7 @@
 """The paging and scan tools of one source or of several."""
 
+from __future__ import annotations
+
 import copy
 import json
 import time
@@ -66,7 +68,7 @@ class Tools:
 
     def __init__(
         self,
-        source: "Source | Sequence[Source | Tools]",
+        source: Source | Sequence[Source | Tools],
         *,
         compact: bool = False,
         plain_schemas: bool = False,
@@ -180,7 +182,7 @@ class Tools:
         return result
 
     async def _run(
-        self, order: Mapping[str, Any], call: dict[str, Any], turnstile: "Turnstile", mode: Mode
+        self, order: Mapping[str, Any], call: dict[str, Any], turnstile: Turnstile, mode: Mode
     ) -> str:
         """Runs what the component has ordered, under the credential of the source that it names."""
         member = self._members[order["source"]]
@@ -220,7 +222,7 @@ class Turnstile:
 
     # A stuck store, or a blocking call on the loop of the task inside, must not hang the rest.
     PATIENCE = 10.0
-    _inside: ClassVar[dict[tuple[str, str | None], "Turnstile"]] = {}
+    _inside: ClassVar[dict[tuple[str, str | None], Turnstile]] = {}
 
     def __init__(self, caller: str, turn: str | None) -> None:
         self._turn = (caller, turn)

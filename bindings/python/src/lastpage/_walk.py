@@ -1,5 +1,7 @@
 """`collect`, and the walk that it gives."""
 
+from __future__ import annotations
+
 import json
 import os
 import threading
@@ -8,23 +10,23 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from . import _home
 from ._component import Run
 from ._driver import Driver
 from ._errors import LastpageError, UnreadReportWarning
-from ._folder import NewReceipt
 from ._http import Auth, Client, Fetcher, Route
-from ._journal import Journal
 from ._messages import Fetch
 from ._mode import ASYNCIO, BLOCKING, Mode, block
 from ._report import Report
 from ._source import Source
 
-T = TypeVar("T")
+# What files need is imported by the walks that have them, so that the others start sooner.
+if TYPE_CHECKING:
+    from ._folder import NewReceipt
+    from ._journal import Journal
 
-_DECODER = json.JSONDecoder()
+T = TypeVar("T")
 
 
 def collect(
@@ -43,7 +45,7 @@ def collect(
     auth: Auth | None = None,
     client: Client | None = None,
     fetch: Fetch | None = None,
-) -> "Walk":
+) -> Walk:
     """Prepares a walk of `source`. Nothing is fetched or written until it is iterated.
 
     Args:
@@ -59,7 +61,10 @@ def collect(
         client: The httpx client to send requests with.
         fetch: A function that gets each page, in place of HTTP.
     """
-    key = _home.key() if key is None and checkpoint is not None else key
+    if key is None and checkpoint is not None:
+        from . import _home
+
+        key = _home.key()
     route = Route(source, auth, client, fetch, key=key, max_time=max_time)
     files = [None if path is None else Path(path).absolute() for path in (checkpoint, out)]
     if files[0] and files[1] and files[0].resolve() == files[1].resolve():
@@ -103,6 +108,8 @@ class Walk:
         self._journal: Journal | None = None
         self._batch: str | None = None
         self._lines: deque[str] = deque()
+        # The last of those lines, parsed; None if they have yet to be tried together.
+        self._parsed: deque[Any] | None = None
         self._in_use = threading.Lock()
         self._failure: LastpageError | None = None
 
@@ -116,18 +123,18 @@ class Walk:
         return self._report
 
     def __iter__(self) -> Iterator[Any]:
-        return self._iterate(_parse)
+        return self._iterate(self._next_record)
 
     def __aiter__(self) -> AsyncIterator[Any]:
-        return self._aiterate(_parse)
+        return self._aiterate(self._next_record)
 
     def lines(self) -> Iterator[str]:
         """Each record as one line of JSON, with the API's own digits and escapes."""
-        return self._iterate(str)
+        return self._iterate(self._lines.popleft)
 
     def alines(self) -> AsyncIterator[str]:
         """`lines`, for `async for`."""
-        return self._aiterate(str)
+        return self._aiterate(self._lines.popleft)
 
     def finish(self) -> Report:
         """Walks to the end without giving the records, as when `out` takes them."""
@@ -169,29 +176,38 @@ class Walk:
         await self.aclose()
 
     def __del__(self) -> None:
+        self._driver.give_up()
         self._close_files()
         if self._report is not None and not self._report.complete and not self._is_report_read:
             message = f"Nothing read the report of an incomplete walk: {self._report.statement}"
             warnings.warn(message, UnreadReportWarning, stacklevel=2)
 
-    def _iterate(self, parse: Callable[[str], T]) -> Iterator[T]:
+    def _iterate(self, take: Callable[[], T]) -> Iterator[T]:
         while len(self._lines) > 0 or block(self._refill(BLOCKING)):
-            yield self._take(parse)
+            yield self._take(take)
 
-    async def _aiterate(self, parse: Callable[[str], T]) -> AsyncIterator[T]:
+    async def _aiterate(self, take: Callable[[], T]) -> AsyncIterator[T]:
         while self._lines or await self._refill(ASYNCIO):
-            yield self._take(parse)
+            yield self._take(take)
 
-    def _take(self, parse: Callable[[str], T]) -> T:
+    def _take(self, take: Callable[[], T]) -> T:
         # Not `_alone`, which would cost half as much as parsing the record.
         if not self._in_use.acquire(False):
             raise _busy()
         try:
-            # A record that Python cannot parse stays, so that it is not counted as delivered.
-            record = parse(self._lines[0])
-            self._lines.popleft()
+            return take()
         finally:
             self._in_use.release()
+
+    def _next_record(self) -> Any:
+        if self._parsed is None:
+            self._parsed = _parse_together(self._lines)
+        # Some may have been taken as lines meanwhile.
+        while len(self._parsed) > len(self._lines):
+            self._parsed.popleft()
+        # A record that Python cannot parse stays, so that it is not counted as delivered.
+        record = self._parsed.popleft() if self._parsed else json.loads(self._lines[0])
+        self._lines.popleft()
         return record
 
     @contextmanager
@@ -218,15 +234,20 @@ class Walk:
             if self._batch is not None:
                 # Not `splitlines`, which also splits at characters that JSON strings may hold.
                 self._lines.extend(self._batch.split("\n")[:-1])
+                self._parsed = None
             return self._batch is not None
 
     async def _start(self, mode: Mode) -> None:
         # With no credential to be had, no file is touched.
         await self._fetcher.check(mode)
         if self._folder and not self._receipt:
+            from ._folder import NewReceipt
+
             self._receipt = await mode.call(NewReceipt, self._folder)
             self._driver.folders["receipt"] = self._receipt
         if any(self._files):
+            from ._journal import Journal
+
             self._driver.store = self._journal = await mode.call(Journal, *self._files)
         self._has_started = True
 
@@ -291,9 +312,12 @@ class Walk:
                 self._journal.close()
 
 
-def _parse(line: str) -> Any:
-    """`json.loads`, without its search for white space that a line never has."""
-    return _DECODER.raw_decode(line)[0]
+def _parse_together(lines: deque[str]) -> deque[Any]:
+    """Quicker than one by one, as each key is then read once. Empty if any cannot be parsed."""
+    try:
+        return deque(json.loads(f"[{','.join(lines)}]"))
+    except (ValueError, RecursionError):
+        return deque()
 
 
 def _busy() -> LastpageError:

@@ -1,19 +1,28 @@
 """Keeps a gate's token fresh, without blocking an event loop."""
 
+from __future__ import annotations
+
+import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import closing
-from typing import Any
-
-import httpx
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from .._errors import LastpageError
 from .._mode import Cancelled
 from .gate import Gate, Standing
 from .needs import Natives, Needs
 
+if TYPE_CHECKING:
+    import httpx
+
 Call = Callable[[Any], Awaitable[Any]]
+
+
+def is_flow(value: object) -> TypeGuard[httpx.Auth]:
+    """A program that has not imported httpx has none, and should not wait for that import."""
+    return isinstance(value, getattr(sys.modules.get("httpx"), "Auth", ()))
 
 
 class Credential:
@@ -35,20 +44,44 @@ class Credential:
         auth = settings["auth"] or {}
         self._may_block = auth.get("type") in ("oauth2", "sigv4") or bool(auth.get("command"))
         self._standing: Standing | None = None
-        self._is_refused = False
+        # The numbers of the tokens that have been refused since the last renewal began.
+        self._refused: set[int] = set()
+        self._asking = threading.Lock()
         self._renewing = threading.Lock()
 
     @property
     def flow(self) -> httpx.Auth | None:
         """The user's own auth, which requests must go through."""
-        return self._given if isinstance(self._given, httpx.Auth) else None
+        return self._given if is_flow(self._given) else None
+
+    @property
+    def may_have_a_flow(self) -> bool:
+        """Until the user's function has answered, it may yet give one."""
+        return self.flow is not None or (self._ask is not None and self._given is None)
 
     async def standing(self, call: Call) -> Standing:
         """Sees that there is a token. `call` runs a function that may block."""
         if standing := self._fresh():
             return standing
-        if self._ask:
+        if self._ask is None:
+            return await self._renew_with_what_is_given(call)
+        # Requests that overlap take turns, so that the first asks the user's function for them all.
+        while not self._asking.acquire(blocking=False):
+            await call(self._wait_for_the_asker)
+        try:
+            if standing := self._fresh():
+                return standing
             self._given = await _answer(self._ask, call)
+            return await self._renew_with_what_is_given(call)
+        finally:
+            self._asking.release()
+
+    def _wait_for_the_asker(self) -> None:
+        """It does not keep the lock, since its caller may have given up by the time that it has it."""
+        with self._asking:
+            pass
+
+    async def _renew_with_what_is_given(self, call: Call) -> Standing:
         if isinstance(self._given, str) and not self._takes_text:
             raise _missing("auth of type `sigv4` needs an httpx.Auth, not a secret")
         # On a thread, a renewal goes on to its end even if its request is given up.
@@ -59,7 +92,8 @@ class Credential:
         with self._renewing:
             if standing := self._fresh():
                 return standing
-            self._is_refused, self._standing = False, None
+            self._standing = None
+            self._refused.clear()
             secret = self._given if isinstance(self._given, str) else None
             with closing(Needs(self._natives, secret)) as needs:
                 standing = self._standing = self.gate.renew(needs.meet)
@@ -74,13 +108,15 @@ class Credential:
     def is_worth_a_retry(self, standing: Standing, retries: int) -> bool:
         """After a 401 to this standing's token."""
         is_worth_it = self.gate.refused(standing.token, retries)
-        self._is_refused |= is_worth_it
+        if is_worth_it:
+            self._refused.add(standing.token)
         return is_worth_it
 
     def _fresh(self) -> Standing | None:
         standing = self._standing
-        is_fresh = standing and not self._is_refused and time.monotonic() < standing.fresh_until
-        return standing if is_fresh else None
+        if standing is None or standing.token in self._refused:
+            return None
+        return standing if time.monotonic() < standing.fresh_until else None
 
 
 async def _answer(ask: Callable[[], Any], call: Call) -> str | httpx.Auth:
@@ -90,9 +126,9 @@ async def _answer(ask: Callable[[], Any], call: Call) -> str | httpx.Auth:
         raise
     except Exception as error:
         raise _missing(f"asking for it failed with {type(error).__name__}") from error
-    if not isinstance(answer, str | httpx.Auth):
-        raise _missing("the token is missing or empty")
-    return answer
+    if isinstance(answer, str) or is_flow(answer):
+        return answer
+    raise _missing("the token is missing or empty")
 
 
 def _missing(why: str) -> LastpageError:

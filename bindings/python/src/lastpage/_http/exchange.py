@@ -106,7 +106,7 @@ class Exchange(httpx.Auth):
             (name.decode("latin-1"), value.decode(errors="replace"))
             for name, value in response.headers.raw
         ]
-        reply = Reply(response.status_code, headers, body.text(response.charset_encoding))
+        reply = Reply(response.status_code, headers, body.text(lambda: response.charset_encoding))
         return self._signing.gate.redact(reply) if self._signing else reply
 
     @contextmanager

@@ -1,6 +1,7 @@
 """Calls the component's gate, which decides all about a credential, in an instance of its own."""
 
 import json
+import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any
 
 from .._component import GATE, PROCEED, Event, Instance, encode_options
 from .._errors import LastpageError
+from .._fork import hold_across_forks
 from .reply import Reply
 
 MARK = "LASTPAGE-REDACTED"
@@ -33,12 +35,14 @@ class Gate:
         self._handle = self._instance.call("open", encode_options(settings))
         self._needles: frozenset[str] = frozenset()
         self._learned: Pairs = []
+        # Held from a call that gives needles until they are kept, so that older ones never win.
+        self._lock = hold_across_forks(threading.RLock())
 
     def renew(self, meet: Callable[[str, Any], Event]) -> Standing:
         """`meet` takes the tag and the payload of each need, and gives its outcome."""
         task, event = self._call("renew"), PROCEED
         try:
-            while (need := self._instance.call("[method]task.advance", task, event)).tag != "done":
+            while (need := self._advance(task, event)).tag != "done":
                 if need.tag == "failed":
                     message = need.payload.message
                     raise LastpageError(need.payload.code, f"{message[:1].upper()}{message[1:]}.")
@@ -46,17 +50,24 @@ class Gate:
         finally:
             self._instance.drop(task)
         found = json.loads(need.payload)
-        self._needles = frozenset(found["needles"])
         header = found["header"] and tuple(found["header"])
         return Standing(found["token"], time.monotonic() + found["fresh_ms"] / 1000, header)
+
+    def _advance(self, task: Any, event: Event) -> Any:
+        with self._lock:
+            need = self._instance.call("[method]task.advance", task, event)
+            if need.tag == "done":
+                self._needles = frozenset(json.loads(need.payload)["needles"])
+        return need
 
     def identity(self) -> str | None:
         identity: str | None = self._call("identity")
         return identity
 
     def learn(self, added: Pairs) -> None:
-        if added != self._learned:
-            self._needles, self._learned = frozenset(self._call("learn", added)), added
+        with self._lock:
+            if added != self._learned:
+                self._needles, self._learned = frozenset(self._call("learn", added)), added
 
     def sign(
         self, method: str, url: str, headers: Pairs, body: str | None

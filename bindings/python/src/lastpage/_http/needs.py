@@ -7,15 +7,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._component import Event, failed
 from .._errors import LastpageError
 from .._messages import Request
-from . import token_cache, token_command
-from .clients import shared_client
-from .exchange import Exchange
+from .direct import DirectExchange
+from .network import may_need_a_proxy
 from .reply import Failure
+
+if TYPE_CHECKING:
+    from .token_cache import Entry
 
 LAST_WAIT = 2.0
 
@@ -43,7 +45,7 @@ class Needs:
     def __init__(self, natives: Natives, secret: str | None) -> None:
         self._natives = natives
         self._secret = secret
-        self._entry: token_cache.Entry | None = None
+        self._entry: Entry | None = None
 
     def meet(self, tag: str, need: Any) -> Event:
         try:
@@ -61,6 +63,7 @@ class Needs:
         _spending.discard(self)
 
     def _answer(self, kind: str, detail: str) -> str | None:
+        # A plain secret needs neither commands nor the cache, whose imports are slow.
         match kind:
             case "variable":
                 return _text(os.environ.get(detail))
@@ -69,10 +72,16 @@ class Needs:
             case "aws":
                 return self._natives.aws_keys()
             case "command":
+                from . import token_command
+
                 return token_command.run(**json.loads(detail))
             case "key":
+                from . import token_cache
+
                 return token_cache.key()
             case "lock" | "lock-lasting":
+                from . import token_cache
+
                 self._entry = token_cache.lock(detail, must_last=kind == "lock-lasting")
                 return self._entry.read()
             case "store" if self._entry:
@@ -94,10 +103,15 @@ class Needs:
             timeout=getattr(need, "timeout-ms") / 1000,
             caller="",
         )
+        most_bytes, ca_file = getattr(need, "max-body-bytes"), self._natives.ca_file
         # Plain HTTP is allowed only on loopback, and a proxy would take the secret off this machine.
-        client = shared_client(origin, self._natives.ca_file, is_direct=origin.startswith("http:"))
-        exchange = Exchange(request, getattr(need, "max-body-bytes"), origin)
-        return Event("response", exchange.send(client))
+        if origin.startswith("http:") or not may_need_a_proxy(origin):
+            return Event("response", DirectExchange(request, most_bytes, origin, ca_file).send())
+        from .clients import shared_client
+        from .exchange import Exchange
+
+        client = shared_client(origin, ca_file, is_direct=False)
+        return Event("response", Exchange(request, most_bytes, origin).send(client))
 
 
 def _text(value: str | None) -> str | None:

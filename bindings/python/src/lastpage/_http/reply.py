@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -54,7 +55,7 @@ class Body:
         is_wrapped = start[0] & 15 == 8 or start[0] == 0x1F or self._coding != "deflate"
         return zlib.MAX_WBITS | 32 if is_wrapped else -zlib.MAX_WBITS
 
-    def text(self, charset: str | None = None) -> str | None:
+    def text(self, charset: Callable[[], str | None] = lambda: None) -> str | None:
         """What is valid UTF-8 is read as that, since many servers declare a default they do not use."""
         if self._inflater and not self._inflater.eof:
             raise Failure("network", "the compressed body was cut short")
@@ -63,7 +64,7 @@ class Body:
         if self._coding in ("br", "zstd"):
             raise Failure("request", f"the content coding `{self._coding}` cannot be read")
         prolog = re.match(rb"""<\?xml[^>]{0,200}?encoding=["']([\w-]+)""", self._content)
-        declared = (charset or (prolog[1].decode() if prolog else "utf-8")).lower()
+        declared = (charset() or (prolog[1].decode() if prolog else "utf-8")).lower()
         with suppress(LookupError, ValueError):
             # The command and browsers read these as Windows does.
             is_latin = declared in ("iso-8859-1", "latin1", "us-ascii")

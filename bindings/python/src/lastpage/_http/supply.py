@@ -1,28 +1,31 @@
 """What a source's `auth` table and a user's `auth` and `client` come to, for each run."""
 
+from __future__ import annotations
+
 import math
 import os
-import secrets
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import httpx
-
-from .credential import Credential
+from .credential import Credential, is_flow
 from .needs import Natives
 
-Auth = str | httpx.Auth | Callable[[str], str | httpx.Auth | Awaitable[str | httpx.Auth]]
+if TYPE_CHECKING:
+    import httpx
+
+Given: TypeAlias = "str | httpx.Auth"
+Auth: TypeAlias = "Given | Callable[[str], Given | Awaitable[Given]]"
 
 # With its id, this tells a process from an earlier one that had the same.
-_PROCESS = secrets.token_hex(16)
+_PROCESS = os.urandom(16).hex()
 # Making a session of botocore is slow, and keeping one for ever would miss new keys.
 AWS_SESSION_SECONDS = 120
 
 
-class AwsAuth(httpx.Auth):
+class AwsAuth:
     """An auth that only finds AWS keys, and leaves the signing to the gate."""
 
     _table: dict[str, str]
@@ -42,7 +45,7 @@ class Supply:
         client: httpx.Client | httpx.AsyncClient | None,
         ca_file: Path | None,
     ) -> None:
-        if not (given is None or isinstance(given, str | httpx.Auth) or callable(given)):
+        if not (given is None or isinstance(given, str) or is_flow(given) or callable(given)):
             raise TypeError("`auth` is a secret, an httpx.Auth, or a function that gives either")
         # A client that authenticates by itself needs no credential from the source.
         self._given = client.auth if given is None and client else given
@@ -72,7 +75,8 @@ class Supply:
 
     def _open(self, caller: str) -> Credential:
         given, settings = self._given, dict(self._settings)
-        is_function = not (given is None or isinstance(given, str | httpx.Auth))
+        fixed = given if isinstance(given, str) or is_flow(given) else None
+        is_function = given is not None and fixed is None
         if is_function or isinstance(given, str):
             settings["given"] = "function" if is_function else "secret"
         elif given is not None or not self._auth:
@@ -85,7 +89,6 @@ class Supply:
             settings["process"] = f"{_PROCESS}-{os.getpid()}"
             settings["surroundings"] = repr((os.getcwd(), sorted(os.environ.items())))
         ask = partial(given, caller) if is_function and callable(given) else None
-        fixed = given if isinstance(given, str | httpx.Auth) else None
         credential = Credential(settings, self._natives, fixed, ask, takes_text=not is_sigv4)
         credential.gate.learn(self._fixed_additions())
         return credential
@@ -95,6 +98,10 @@ class Supply:
         added = []
         if self._client:
             added += [*self._client.params.multi_items(), *self._client.headers.multi_items()]
+        if not is_flow(self._given):
+            return added
+        import httpx
+
         if isinstance(self._given, httpx.BasicAuth):
             draft = next(self._given.auth_flow(httpx.Request("GET", self._settings["origin"])))
             added.append(("authorization", draft.headers["authorization"]))

@@ -17,7 +17,7 @@ from .._http.signing import pairs
 from .._http.supply import AwsAuth
 
 
-class SigV4(AwsAuth):
+class SigV4(AwsAuth, httpx.Auth):
     """Signs with the credentials of a botocore session; by default, those the AWS tools find.
 
     A source with `auth.type = "sigv4"` gets one by itself. Pass one as `auth` to choose the session.

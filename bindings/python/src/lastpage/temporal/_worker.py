@@ -1,5 +1,7 @@
 """Makes a worker, and checks first what would otherwise fail in the middle of a walk."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
