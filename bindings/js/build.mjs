@@ -33,12 +33,32 @@ function buildComponent() {
 }
 
 async function transpile(path) {
-  const options = { name: "lastpage", instantiation: "sync", wasiShim: false, nodejsCompat: false };
+  const options = {
+    name: "lastpage",
+    instantiation: "sync",
+    wasiShim: false,
+    nodejsCompat: false,
+    perfSyncFastPath: true,
+  };
   try {
     return (await transpileBytes(readFileSync(path), options)).files;
   } catch (error) {
     fail(`${path} is not a usable component: ${error.message}`);
   }
+}
+
+/** Every page crosses the boundary twice as text, and jco has no option for how that is converted. */
+function withOurText(bindings) {
+  const replacements = [
+    ["let len = $cm$utf8Size(s);", "let len = utf8Length(s);"],
+    ['new TextDecoder("utf-8", {\n\tfatal: !0,\n\tignoreBOM: !0\n})', "({ decode: decodeUtf8 })"],
+  ];
+  let text = Buffer.from(bindings).toString();
+  for (const [theirs, ours] of replacements) {
+    if (!text.includes(theirs)) fail(`this release of jco does not write \`${theirs}\`.`);
+    text = text.replace(theirs, () => ours);
+  }
+  return `import { decodeUtf8, utf8Length } from "#text";\n${text}`;
 }
 
 /** Two ways to the core modules: workerd compiles only what is imported, and elsewhere inlining suits every bundler. */
@@ -54,6 +74,7 @@ function loaders(files) {
 }
 
 const files = await transpile(process.env.LASTPAGE_COMPONENT || buildComponent());
+files["lastpage.js"] = withOurText(files["lastpage.js"]);
 for (const folder of ["generated", "lib"]) rmSync(join(here, folder), { recursive: true, force: true });
 for (const [name, content] of Object.entries({ ...files, ...loaders(files) })) {
   const path = join(here, "generated", name);

@@ -109,6 +109,7 @@ export function startWalk(
       const result = parse(
         yield* drive(run, {
           fetch: client.fetch,
+          mayOverlap: source.mayOverlap,
           identity: client.identity,
           limit: source.limit(options.caller),
           store,

@@ -2,16 +2,19 @@
 
 import { translated, type Event, type Request, type Run } from "./engine.js";
 import { explain } from "./error.js";
+import { Fetches } from "./fetches.js";
 import { warnOnConsole, type Log, type LogEntry } from "./log.js";
 import type { Store } from "./store.js";
-import { sleep } from "./time.js";
 
 const ERRAND = "call/";
 const IDENTITY = "identity/";
 const LIMIT = "limit/";
 
 export interface Host {
-  fetch(request: Request, signal: AbortSignal | undefined): Promise<Event>;
+  /** Gives `cancel` once `controller` is aborted. It may abort that itself, when time is up. */
+  fetch(request: Request, controller: AbortController): Promise<Event>;
+  /** Whether several fetches can be under way. A user's own function may not bear that. */
+  mayOverlap?: boolean;
   identity(patienceMs: number, signal: AbortSignal | undefined): Promise<string | undefined>;
   /** Reads and changes a limiter that runs share. */
   limit?: (order: string) => string;
@@ -26,6 +29,17 @@ export interface Host {
 
 /** Yields records as JSON Lines, and is told whether they were delivered. Returns the result. */
 export async function* drive(run: Run, host: Host): AsyncGenerator<string, string, boolean> {
+  const fetches = new Fetches();
+  host.signal?.addEventListener("abort", fetches.giveUp);
+  try {
+    return yield* carryOut(run, host, fetches);
+  } finally {
+    host.signal?.removeEventListener("abort", fetches.giveUp);
+    fetches.giveUp();
+  }
+}
+
+async function* carryOut(run: Run, host: Host, fetches: Fetches): AsyncGenerator<string, string, boolean> {
   const { errand, signal, log = warnOnConsole } = host;
   const place = (key: string): [Store | undefined, string] => {
     const [name, folder] =
@@ -39,16 +53,30 @@ export async function* drive(run: Run, host: Host): AsyncGenerator<string, strin
     switch (step.tag) {
       case "done":
         return step.val;
-      case "fetch":
-        event = await host.fetch(step.val, signal);
+      case "fetch": {
+        event = goOn();
+        if (signal?.aborted) break;
+        const send = (controller: AbortController) => host.fetch(step.val, controller);
+        if (host.mayOverlap)
+          fetches.start(
+            translated(() => run.defer()),
+            send,
+          );
+        else event = await fetches.alone(send);
         break;
-      case "wait":
-        await sleep(Number(step.val), signal);
+      }
+      case "wait": {
+        const ended = signal?.aborted ? undefined : await fetches.wait(Number(step.val));
+        if (ended) translated(() => run.settle(...ended));
         event = goOn();
         break;
-      case "emit":
-        event = (yield step.val) ? goOn() : failed("the records were not taken");
+      }
+      case "emit": {
+        const isDelivered = yield step.val;
+        if (!isDelivered) fetches.giveUp();
+        event = isDelivered ? goOn() : failed("the records were not taken");
         break;
+      }
       case "log":
         log({ ...step.val, fields: JSON.parse(step.val.fields) as LogEntry["fields"] });
         event = goOn();

@@ -2,6 +2,7 @@
 
 import { instantiate, type ImportObject, type Root } from "#component";
 import modules from "#modules";
+import { decodeBase64 } from "#text";
 import { LastpageError } from "./error.js";
 import { stringify } from "./json.js";
 
@@ -31,10 +32,7 @@ const compiled = new Map<string, WebAssembly.Module>();
 function coreModule(name: string): WebAssembly.Module {
   const core = compiled.get(name) ?? modules[name]!;
   if (typeof core !== "string") return core;
-  const text = atob(core);
-  const bytes = new Uint8Array(text.length);
-  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-  const module = new WebAssembly.Module(bytes);
+  const module = new WebAssembly.Module(decodeBase64(core));
   compiled.set(name, module);
   return module;
 }

@@ -103,6 +103,11 @@ export class Source {
     return (order) => (isMadeUp ? this.#ownLimits.swap(order, caller) : processLimits.swap(order));
   }
 
+  /** @internal A `fetch` can have several requests under way, and a page function may not. */
+  get mayOverlap(): boolean {
+    return !this.#fetchPage;
+  }
+
   /** @internal What answers a tool call's requests. A wrapped tool does that without the client. */
   fetcher(_call: CallState, client: Client): Host["fetch"] {
     return client.fetch;

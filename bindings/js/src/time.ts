@@ -24,6 +24,24 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefin
   });
 }
 
+/** Aborts `controller` after `ms`. Once that is aborted, it gives the cause, even if `work` goes on. */
+export async function within<T extends object>(
+  ms: number,
+  controller: AbortController,
+  work: Promise<T>,
+): Promise<T | "timeout" | "cancel"> {
+  let isLate = false;
+  const stopTimer = after(ms, () => {
+    isLate = true;
+    controller.abort();
+  });
+  try {
+    return (await unlessAborted(work, controller.signal)) ?? (isLate ? "timeout" : "cancel");
+  } finally {
+    stopTimer();
+  }
+}
+
 /** Ends early if `signal` aborts. */
 export async function sleep(ms: number, signal: AbortSignal | undefined): Promise<void> {
   let stop = () => {};

@@ -97,13 +97,14 @@ export class Tools {
       const run = this.#start(source, { arguments: args ?? {}, caller, turn, key }, order.options);
       const client = source.connect({ caller, key, maxTime: this.#options.maxTime });
       const send = source.fetcher(call, client);
-      const fetch: Host["fetch"] = (request, cancel) => {
+      const fetch: Host["fetch"] = (request, controller) => {
         leaveQueue();
-        return send(request, cancel);
+        return send(request, controller);
       };
       const errand = (other: string) => carryOut(parse(other) as Order);
       const steps = drive(run, {
         fetch,
+        mayOverlap: source.mayOverlap,
         identity: client.identity,
         limit: source.limit(caller),
         errand,

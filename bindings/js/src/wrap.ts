@@ -6,7 +6,7 @@ import { LastpageError } from "./error.js";
 import { parse, stringify } from "./json.js";
 import { retryAfterOf, statusOf } from "./page-function.js";
 import { Source, type CallState } from "./source.js";
-import { after, unlessAborted } from "./time.js";
+import { within } from "./time.js";
 import { readSchema, type InputSchema } from "./tool-schema.js";
 import { Tools, type ToolsOptions } from "./tools.js";
 
@@ -57,16 +57,16 @@ class WrappedTool extends Source {
     this.#schema = schema;
   }
 
+  override get mayOverlap(): boolean {
+    return false;
+  }
+
   override fetcher(call: CallState): Host["fetch"] {
-    return async (request, cancel): Promise<Event> => {
-      if (cancel?.aborted) return { tag: "cancel" };
-      const timeout = new AbortController();
-      const stopTimer = after(Number(request.timeoutMs), () => timeout.abort());
-      const signal = AbortSignal.any(cancel ? [cancel, timeout.signal] : [timeout.signal]);
-      const reply = await unlessAborted(this.#call(parse(request.body!), call, signal), signal);
-      stopTimer();
-      if (reply) return { tag: "response", val: { headers: [], ...reply } };
-      if (cancel?.aborted) return { tag: "cancel" };
+    return async (request, controller): Promise<Event> => {
+      const called = this.#call(parse(request.body!), call, controller.signal);
+      const reply = await within(Number(request.timeoutMs), controller, called);
+      if (reply === "cancel") return { tag: "cancel" };
+      if (reply !== "timeout") return { tag: "response", val: { headers: [], ...reply } };
       return { tag: "failed", val: { code: "timeout", message: "the tool timed out" } };
     };
   }

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { range, tickets } from "./support/api.mjs";
+import { groups, inParts, range, tickets } from "./support/api.mjs";
 import { newPage } from "./support/browser.mjs";
 import { requireTool, ROOT } from "./support/system.mjs";
 
 /** Runs in the page. */
-async function use({ keys, elsewhere }) {
+async function use({ keys, elsewhere, parts }) {
   const { checkAnswer, collect, Source, Tools } = await import("/lastpage.js");
   const source = new Source(keys, { credential: "browser-token" });
   const { records, report } = await collect(source).all();
@@ -15,6 +15,7 @@ async function use({ keys, elsewhere }) {
   return {
     ids: records.map(({ id }) => id),
     reasons: [report.reason, page.coverage.reason, moved.report.reason, hidden.report.reason],
+    parts: (await collect(new Source(parts)).all()).records.length,
     supported: checkAnswer(page, "There are none.").supported,
   };
 }
@@ -41,12 +42,14 @@ test("the package runs in Chromium", async (t) => {
   const other = await tickets(t);
   other.intercept = (_, response) =>
     response.writeHead(200, { "Access-Control-Allow-Origin": "*", Link: "<?c=2>; rel=next" }).end("[1]");
+  const parts = inParts(await groups(t, 3), 6, 3);
   const page = await newPage(t);
   await page.goto(api.origin);
 
-  assert.deepEqual(await page.evaluate(use, { keys: api.keys, elsewhere: other.origin }), {
+  assert.deepEqual(await page.evaluate(use, { keys: api.keys, elsewhere: other.origin, parts }), {
     ids: range(1, 25),
     reasons: ["end_reached", "more_pages", "request_failed", "unverified"],
+    parts: 6,
     supported: false,
   });
   const fetched = api.requests.filter(({ url }) => url.startsWith("/tickets"));

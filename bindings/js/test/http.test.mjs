@@ -89,3 +89,12 @@ test("an SDK's Retry-After holds for that function and caller", async () => {
     assert.equal((await collect(source, { caller, ...quiet }).all()).report.reason, "time_limit");
   assert.deepEqual(callers, ["ann", "bob"]);
 });
+
+test("a long page keeps every character, and one that is not UTF-8 is refused", async (t) => {
+  const records = [{ id: 1, note: "\ufeffé€😀 ".repeat(500) }];
+  const body = Buffer.from(JSON.stringify(records));
+  const bodies = [body, Buffer.concat([body.subarray(0, -6), body.subarray(-4)])];
+  const source = new Source(onePage(await serve(t, (_, response) => void response.end(bodies.shift()))));
+  assert.deepEqual((await collect(source).all()).records, records);
+  assert.equal((await collect(source, quiet).all()).report.reason, "bad_response");
+});

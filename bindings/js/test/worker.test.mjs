@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { test } from "node:test";
-import { ids, KEY, range, tickets } from "./support/api.mjs";
+import { groups, ids, inParts, KEY, range, tickets } from "./support/api.mjs";
 import { follow } from "./support/chain.mjs";
 import { EXAMPLES, folder, requireTool, startServer } from "./support/system.mjs";
 
 /** As Wrangler does it: one script, with each .wasm file as a module beside it. */
-async function bundle(home) {
+async function bundle(home, script) {
   const modules = new Set();
   const wasm = (build) =>
     build.onResolve({ filter: /\.wasm$/ }, ({ path, resolveDir }) => {
@@ -16,7 +16,7 @@ async function bundle(home) {
       return { path, external: true };
     });
   await requireTool("esbuild").build({
-    entryPoints: [join(EXAMPLES, "worker/worker.mjs")],
+    stdin: { contents: script, resolveDir: EXAMPLES },
     outfile: join(home, "worker.js"),
     bundle: true,
     format: "esm",
@@ -26,9 +26,9 @@ async function bundle(home) {
   return [...modules];
 }
 
-async function startWorker(t, env) {
+async function startWorker(t, env, script = 'export { default } from "./worker/worker.mjs"') {
   const home = folder(t);
-  const modules = (await bundle(home)).map((name) => `(name = "${name}", wasm = embed "${name}")`);
+  const modules = (await bundle(home, script)).map((name) => `(name = "${name}", wasm = embed "${name}")`);
   const bindings = Object.entries(env).map(([name, text]) => `(name = "${name}", text = "${text}")`);
   const [, date] = /compatibility_date = "(.*)"/.exec(
     readFileSync(join(EXAMPLES, "worker/wrangler.toml"), "utf8"),
@@ -83,4 +83,12 @@ test("the Worker example serves both tools in workerd", async (t) => {
 
   const scan = await send("/tools/tickets_scan", { arguments: { status: "closed" } });
   assert.deepEqual([scan.matches, ids(scan.items)], [50, [5, 10, 15]]);
+});
+
+test("a Worker fetches parts at once", async (t) => {
+  const api = await groups(t, 3);
+  const script = `import { collect, Source } from "lastpage";
+    export default { fetch: async (request) => Response.json(await collect(new Source(await request.json())).all()) };`;
+  const { records, report } = await (await startWorker(t, {}, script))("/", inParts(api, 6, 3));
+  assert.deepEqual([records.length, report.complete, api.most], [6, true, 3]);
 });

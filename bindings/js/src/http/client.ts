@@ -2,7 +2,7 @@
 
 import type { Event, Reply, Request } from "../engine.js";
 import { explain, LastpageError } from "../error.js";
-import { after, unlessAborted } from "../time.js";
+import { after, unlessAborted, within } from "../time.js";
 import { exchange, type Fetch } from "./exchange.js";
 import type { Keeper } from "./gate.js";
 
@@ -44,21 +44,14 @@ export class Client {
     return unlessAborted(Promise.race([found, late]), cancel).finally(stopTimer);
   };
 
-  readonly fetch = async (request: Request, cancel: AbortSignal | undefined): Promise<Event> => {
-    if (cancel?.aborted) return { tag: "cancel" };
-    const controller = new AbortController();
-    const abort = () => controller.abort();
-    const stopTimer = after(Number(request.timeoutMs), abort);
-    cancel?.addEventListener("abort", abort);
+  readonly fetch = async (request: Request, controller: AbortController): Promise<Event> => {
     try {
-      const reply = await unlessAborted(this.#send(request, controller.signal), controller.signal);
-      if (reply) return { tag: "response", val: reply };
-      return cancel?.aborted ? { tag: "cancel" } : failed("timeout", "the request timed out");
+      const sent = this.#send(request, controller.signal);
+      const reply = await within(Number(request.timeoutMs), controller, sent);
+      if (reply === "timeout") return failed("timeout", "the request timed out");
+      return reply === "cancel" ? { tag: "cancel" } : { tag: "response", val: reply };
     } catch (error) {
       return failed(error instanceof LastpageError ? error.code : "request", explain(error));
-    } finally {
-      stopTimer();
-      cancel?.removeEventListener("abort", abort);
     }
   };
 

@@ -1,5 +1,6 @@
 // One HTTP exchange over standard fetch.
 
+import { decodeUtf8 } from "#text";
 import type { Reply, Request } from "../engine.js";
 import { explain, LastpageError } from "../error.js";
 
@@ -80,10 +81,15 @@ async function readText(response: Response, mostBytes: number): Promise<string |
     }
     chunks.push(read.value);
   }
-  const bytes = new Uint8Array(length);
-  chunks.reduce((at, chunk) => (bytes.set(chunk, at), at + chunk.length), 0);
+  const bytes = chunks.length === 1 ? chunks[0]! : joined(chunks, length);
   // What is valid UTF-8 is read as that, since many servers declare a default that they do not use.
   return decode(bytes) ?? decode(bytes, declaredCharset(response, bytes));
+}
+
+function joined(chunks: Uint8Array[], length: number): Uint8Array {
+  const bytes = new Uint8Array(length);
+  chunks.reduce((at, chunk) => (bytes.set(chunk, at), at + chunk.length), 0);
+  return bytes;
 }
 
 function declaredCharset(response: Response, bytes: Uint8Array): string | undefined {
@@ -92,8 +98,9 @@ function declaredCharset(response: Response, bytes: Uint8Array): string | undefi
   return (inHeader ?? /^<\?xml[^>]*encoding=["']([\w-]+)/.exec(opening))?.[1];
 }
 
-function decode(bytes: Uint8Array, charset = "utf-8"): string | undefined {
+function decode(bytes: Uint8Array, charset?: string): string | undefined {
   try {
+    if (charset === undefined) return decodeUtf8(bytes);
     return new TextDecoder(charset, { fatal: true, ignoreBOM: true }).decode(bytes);
   } catch {
     return undefined;

@@ -21,6 +21,8 @@ export class Keeper {
   #renewal: Promise<Standing> | undefined;
   #ending = new AbortController();
   #freshUntilMs = 0;
+  /** The number of the token in use. It has none while a renewal is under way. */
+  #token: number | undefined;
   #needles: string[] = [];
 
   constructor(settings: object, natives: Natives) {
@@ -31,10 +33,11 @@ export class Keeper {
   /** Sees that there is a token. A renewal goes on to its end even if its request is given up. */
   renew(): Promise<Standing> {
     if (!this.#renewal || Date.now() >= this.#freshUntilMs) {
-      this.#freshUntilMs = Infinity;
+      [this.#freshUntilMs, this.#token] = [Infinity, undefined];
       this.#renewal = this.#carryOut().then(
         (standing) => {
           [this.#freshUntilMs, this.#needles] = [Date.now() + standing.fresh_ms, standing.needles];
+          this.#token = standing.token;
           return standing;
         },
         (error: unknown) => {
@@ -89,7 +92,8 @@ export class Keeper {
       });
       if (reply.status !== 401 || !translated(() => this.#gate.refused(token, retries)))
         return this.#redact(reply);
-      this.#freshUntilMs = 0;
+      // Of the requests that one token fails together, only the first starts a renewal.
+      if (token === this.#token) this.#freshUntilMs = 0;
     }
   }
 

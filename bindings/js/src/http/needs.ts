@@ -3,7 +3,7 @@
 import type { AwsCredentials, Environment } from "../credential.js";
 import type { Event, Request } from "../engine.js";
 import { LastpageError } from "../error.js";
-import { after, sleep, unlessAborted } from "../time.js";
+import { sleep, within } from "../time.js";
 import { exchange, type Fetch } from "./exchange.js";
 import type { CacheEntry, TokenCache } from "./token-cache.js";
 
@@ -83,10 +83,9 @@ export class Needs {
 
   async fetch(request: Request): Promise<Event> {
     const controller = new AbortController();
-    const stopTimer = after(Number(request.timeoutMs), () => controller.abort());
     const sent = exchange(this.#natives.fetch, request, controller.signal);
-    const reply = await unlessAborted(sent, controller.signal).finally(stopTimer);
-    if (!reply) throw new LastpageError("timeout", "the request timed out");
+    const reply = await within(Number(request.timeoutMs), controller, sent);
+    if (typeof reply === "string") throw new LastpageError("timeout", "the request timed out");
     return { tag: "response", val: reply };
   }
 

@@ -79,3 +79,25 @@ export function onePage({ origin }, more) {
     ...more,
   };
 }
+
+/** The keys of a source with one page in each part. */
+export function inParts(api, count, concurrency) {
+  const url = `${api.origin}/items?part=\${value}`;
+  return onePage(api, { url, partitions: { values: range(1, count) }, concurrency });
+}
+
+/** Serves `inParts`. It holds each reply back until `size` requests are open, and counts the `most` that were. */
+export async function groups(t, size, statusOf = () => 200) {
+  const [api, open] = [{ most: 0 }, []];
+  const server = await serve(t, async (request, response) => {
+    await new Promise((release) => {
+      api.most = Math.max(api.most, open.push(release));
+      // A turn later, so that one request too many would be counted.
+      if (open.length === size) setImmediate(() => open.splice(0).forEach((each) => each()));
+    });
+    response.statusCode = statusOf(request);
+    response.setHeader("Access-Control-Allow-Origin", "*");
+    return [{ id: Number(request.query.get("part")) }];
+  });
+  return Object.assign(api, server);
+}
