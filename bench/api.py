@@ -1,16 +1,19 @@
 """The API that every contender reads: rendered pages, into which only a page's number is put.
 
 GET /records?pages=N serves N pages of 100 records. Its other parameters are `cursor`, `brief`
-(records with an id and nothing else), `delay_ms`, and `part` with `parts` (one equal slice).
+(records with an id and nothing else), `flat` (records of ASCII, with nothing nested), `delay_ms`,
+and `part` with `parts` (one equal slice). With `limit`, it pages by `offset` and gives a `total`.
 With `ids=N` instead, it serves one page of N brief records, whose ids start at `first`.
 """
 
 import json
 import random
+import re
 import socket
 import socketserver
 import threading
 import time
+from collections.abc import Callable
 from urllib.parse import parse_qsl
 
 PAGE_SIZE = 100
@@ -22,6 +25,7 @@ FIRST_ID = FIRST_PAGE * PAGE_SIZE
 WORDS = "invoice login export delayed missing refund browser report since café again".split()  # noqa: SIM905
 DISTINCT_PAGES = 50
 HOLE = "PAGE_NUMBER"
+BETWEEN_RECORDS = re.compile(rb',(?=\{"id":)')
 
 
 def ticket(rng: random.Random) -> dict[str, object]:
@@ -46,11 +50,21 @@ def ticket(rng: random.Random) -> dict[str, object]:
     }
 
 
-def render(rng: random.Random | None) -> list[bytes]:
+def flat_ticket(rng: random.Random) -> dict[str, object]:
+    """The same ticket, as it is quickest for other parsers to read."""
+    plain = str.maketrans({"é": "e", '"': "", "\n": " "})
+    return {
+        name: value.translate(plain) if isinstance(value, str) else value
+        for name, value in ticket(rng).items()
+        if not isinstance(value, dict | list)
+    }
+
+
+def render(record: Callable[[], dict[str, object]]) -> list[bytes]:
     """One page's records, cut wherever its number goes."""
     records = []
     for index in range(PAGE_SIZE):
-        fields = {"id": 0, **(ticket(rng) if rng else {})}
+        fields = {"id": 0, **record()}
         text = json.dumps(fields, separators=(",", ":"), ensure_ascii=False)
         records.append(text.replace("0", f"{HOLE}{index:02}", 1))
     return ",".join(records).encode().split(HOLE.encode())
@@ -63,8 +77,9 @@ class Api(socketserver.ThreadingTCPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Connection)
         rng = random.Random(1)
-        self.pages = [render(rng) for _ in range(DISTINCT_PAGES)]
-        self.brief_page = render(None)
+        self.pages = [render(lambda: ticket(rng)) for _ in range(DISTINCT_PAGES)]
+        self.flat_pages = [render(lambda: flat_ticket(rng)) for _ in range(DISTINCT_PAGES)]
+        self.brief_page = render(dict)
         self.requests = 0
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -76,13 +91,26 @@ class Api(socketserver.ThreadingTCPServer):
             first = int(query.get("first", FIRST_ID))
             listed = [{"id": first + number} for number in range(int(query["ids"]))]
             return json.dumps({"data": listed, "next_cursor": None}).encode()
+        if "limit" in query:
+            return self._page_at_an_offset(query)
         share = int(query["pages"]) // int(query.get("parts", 1))
         first = share * int(query.get("part", 0))
         number = int(query.get("cursor", f"c{first}")[1:])
-        pieces = self.brief_page if "brief" in query else self.pages[number % DISTINCT_PAGES]
         cursor = b'"c%d"' % (number + 1) if number + 1 < first + share else b"null"
-        records = (b"%d" % (FIRST_PAGE + number)).join(pieces)
-        return b'{"data":[%b],"next_cursor":%b}' % (records, cursor)
+        return b'{"data":[%b],"next_cursor":%b}' % (self._records(number, query), cursor)
+
+    def _page_at_an_offset(self, query: dict[str, str]) -> bytes:
+        total, start = int(query["pages"]) * PAGE_SIZE, int(query.get("offset", 0))
+        end = min(start + int(query["limit"]), total)
+        numbers = range(start // PAGE_SIZE, (end - 1) // PAGE_SIZE + 1)
+        around = BETWEEN_RECORDS.split(b",".join(self._records(each, query) for each in numbers))
+        records = around[start % PAGE_SIZE :][: max(end - start, 0)]
+        return b'{"data":[%b],"total":%d}' % (b",".join(records), total)
+
+    def _records(self, number: int, query: dict[str, str]) -> bytes:
+        pages = self.flat_pages if "flat" in query else self.pages
+        pieces = self.brief_page if "brief" in query else pages[number % DISTINCT_PAGES]
+        return (b"%d" % (FIRST_PAGE + number)).join(pieces)
 
 
 class Connection(socketserver.StreamRequestHandler):

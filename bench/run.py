@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import busy
 import page
@@ -42,12 +43,15 @@ def start_up(runner: Runner) -> list[Figure]:
     }
     ours, loop, package = (usage.wall for usage in in_turns(11, one_page).values())
     detail = f"{ours * 1000:.0f} ms and {loop * 1000:.0f} ms"
+    ratio = "Python package ÷ Python loop"
     return [
         Figure("One page, wall time: `collect` ÷ Python loop", ours / loop, "×", "≤", 0.5, detail),
         Figure("One page, wall time: the first `collect` ever", first.wall, " s", "<", 2),
-        Figure("One page, wall time: Python package", package, " s"),
+        Figure(f"One page, wall time: {ratio}", package / loop, "×", "≤", 3, f"{package:.2f} s"),
         Figure(
-            "The same, the first time, when it compiles the component", first_in_python.wall, " s"
+            "One page, wall time: Python package, when it compiles the component",
+            first_in_python.wall,
+            " s",
         ),
     ]
 
@@ -70,16 +74,31 @@ def race(runner: Runner) -> dict[str, Usage]:
     )
 
 
-def ratios(usages: dict[str, Usage]) -> list[Figure]:
+def against_dlt(kind: str, usages: dict[str, Usage]) -> list[Figure]:
+    dlt, command, package = (usages[name].cpu for name in (DLT, COMMAND, PYTHON_PACKAGE))
+    return [
+        Figure(f"CPU{kind}: dlt ÷ `collect`", dlt / command, "×", "≥", 12),
+        Figure(f"CPU{kind}: Python package ÷ dlt", package / dlt, "×", "≤", 0.5),
+    ]
+
+
+def against_loops(usages: dict[str, Usage]) -> list[Figure]:
     cpu = {name: usage.cpu for name, usage in usages.items()}
     return [
-        Figure("CPU: dlt ÷ `collect`", cpu[DLT] / cpu[COMMAND], "×", "≥", 6),
         Figure("CPU: `collect` ÷ Rust loop", cpu[COMMAND] / cpu[RUST_LOOP], "×", "≤", 2),
-        Figure("CPU: Python package ÷ dlt", cpu[PYTHON_PACKAGE] / cpu[DLT], "×", "<", 1),
         Figure(
             "CPU: JavaScript package ÷ fetch loop", cpu[JS_PACKAGE] / cpu[JS_LOOP], "×", "≤", 1.5
         ),
     ]
+
+
+def flat_records(runner: Runner) -> list[Figure]:
+    contenders = {
+        COMMAND: partial(runner.collect, PAGES, query="&flat=1"),
+        PYTHON_PACKAGE: partial(runner.script, "package.py", PAGES, "&flat=1"),
+        DLT: partial(runner.script, "rest_client.py", PAGES, "&flat=1"),
+    }
+    return against_dlt(", flat ASCII records", in_turns(ROUNDS, contenders))
 
 
 def tool_call(runner: Runner) -> list[Figure]:
@@ -122,6 +141,31 @@ def partitions(runner: Runner) -> list[Figure]:
     return [Figure("50 ms a page, wall time: 1 partition ÷ 8", one / eight, "×", "≥", 6, detail)]
 
 
+def slow_network(runner: Runner, pages: int = 200) -> list[Figure]:
+    query = "&delay_ms=50"
+    paging = {"style": "offset", "param": "offset", "size_param": "limit", "size": PAGE_SIZE}
+    keys: dict[str, Any] = {"paging": paging, "total": "total", "concurrency": 8}
+    # Any loop waits once for each page, however it pages. This one adds the least to that.
+    loop = runner.rust_loop(pages, query).wall
+    walls = {
+        "`collect`": runner.collect(pages, query=query, **keys).wall,
+        "Python package": runner.script("package.py", pages, query, **keys).wall,
+        "JavaScript package": runner.script("package.mjs", pages, query, **keys).wall,
+    }
+    about = "50 ms a request, `concurrency = 8`, offset pages, wall time"
+    return [
+        Figure(
+            f"{about}: {name} ÷ a bare loop",
+            wall / loop,
+            "×",
+            "≤",
+            0.25,
+            f"{wall:.1f} s and {loop:.1f} s",
+        )
+        for name, wall in walls.items()
+    ]
+
+
 def size() -> list[Figure]:
     wasm = (ROOT / "dist/lastpage.wasm").read_bytes()
     megabytes, detail = len(gzip.compress(wasm)) / 1e6, f"{len(wasm) / 1e6:.2f} MB as it is"
@@ -141,12 +185,16 @@ def main() -> None:
         # First, while no run has left a cache behind.
         starts = start_up(runner)
         usages = race(runner)
-        add(ratios(usages) + starts)
+        add(against_dlt("", usages))
+        add(flat_records(runner))
+        add(against_loops(usages) + starts)
+        add(slow_network(runner))
         add(tool_call(runner))
         add(wrap.passing_through(runner))
         add(questions.grouped_sum(runner))
         add(receipts.figures(runner))
         add(growth("", runner.collect))
+        add(growth(", each only an id", partial(runner.collect, query="&brief=1")))
         add(growth(", with checkpoints", runner.collect_with_checkpoint))
         add(stored_state.figures(runner))
         add(record_limit(runner))

@@ -71,17 +71,18 @@ class Runner:
         usage, printed = self.run(LASTPAGE, "scan", self.source(self.api.url(pages)), *flags)
         return usage, json.loads(printed)
 
-    def rust_loop(self, pages: int) -> Usage:
+    def rust_loop(self, pages: int, query: str = "") -> Usage:
         program = str(ROOT / "target/release/rust-loop")
-        usage, _ = self.run(program, self.api.url(pages), str(self.out))
+        usage, _ = self.run(program, self.api.url(pages, query), str(self.out))
         self._check_file(pages)
         return usage
 
-    def script(self, name: str, pages: int) -> Usage:
+    def script(self, name: str, pages: int, query: str = "", **keys: object) -> Usage:
         """A script parses each record, and prints their number and the sum of their ids."""
-        url = self.api.url(pages)
+        url = self.api.url(pages, query)
+        source = self.source(url, **keys)
         program = sys.executable if name.endswith(".py") else "node"
-        usage, printed = self.run(program, str(BENCH / "contenders" / name), url, self.source(url))
+        usage, printed = self.run(program, str(BENCH / "contenders" / name), url, source)
         ids = range(FIRST_ID, FIRST_ID + pages * PAGE_SIZE)
         if printed.split() != [str(len(ids)), str(sum(ids))]:
             sys.exit(f"{name} did not deliver {len(ids)} records, each once: {printed}")
