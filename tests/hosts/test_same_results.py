@@ -103,7 +103,7 @@ def test_a_walk_of_several_walks_gives_the_same(lastpage, packages, serve, case)
     for host in HOSTS:
         lines, report = walk(lastpage, packages, host, case.source(api), {})
         assert (report["reason"], len(set(lines))) == (case.reason, case.count)
-        # The command fetches parts at once, so its order varies.
+        # Parts are fetched at once, so the order varies.
         outcomes.append(comparable(sorted(lines), report, api))
     assert outcomes == [outcomes[0]] * len(HOSTS)
 
