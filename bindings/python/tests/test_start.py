@@ -29,6 +29,14 @@ def test_a_plain_walk_waits_for_no_slow_import(serve):
     assert api.asked[0].headers["user-agent"] == f"lastpage/{version('lastpage')}"
 
 
+def test_wasmtime_is_lent_no_memory_that_has_been_freed(serve):
+    keys = keys_of(serve(cursor_pages(things(25))), headers={"X-Team": "a"})
+    # In this mode, Python overwrites whatever it frees.
+    argv = [sys.executable, "-X", "dev", "-c", WALK, json.dumps(keys)]
+    done = subprocess.run(argv, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_every_public_name_can_be_found():
     assert all(getattr(lastpage, name) and name in dir(lastpage) for name in lastpage.__all__)
     assert not hasattr(lastpage, "nothing")

@@ -71,8 +71,9 @@ def _point(vector: Any, text: str, kept: list[object]) -> None:
 
 def _name(text: str) -> Any:
     """It is never freed, since the types that it belongs to are kept for good."""
-    vector = ffi.wasm_name_t()
-    ffi.wasm_byte_vec_new(vector, len(text), cast(text.encode(), BYTES))  # type: ignore[arg-type]
+    # A cast does not keep its bytes alive, so they need a name until they have been copied.
+    vector, content = ffi.wasm_name_t(), text.encode()
+    ffi.wasm_byte_vec_new(vector, len(content), cast(content, BYTES))  # type: ignore[arg-type]
     return vector
 
 
