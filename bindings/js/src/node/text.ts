@@ -1,17 +1,14 @@
 // What ../text.ts does, with the functions of Node.js, which are several times as quick.
 
-import { Buffer, isAscii, isUtf8, transcode } from "node:buffer";
-import { decodeUtf8 as decodeSlowly } from "../text.js";
+import { Buffer, isAscii, isUtf8 } from "node:buffer";
+import { decodeUtf8 as decodePlainly } from "../text.js";
 
-/** Below this, the calls cost more than they save. */
-const SHORT_BYTES = 512;
+// Beyond ASCII, a stream's decoder takes a third of the time. Valid text leaves nothing waiting in it.
+const stream = new TextDecoder("utf-8", { ignoreBOM: true });
 
 /** Throws a `TypeError` if it is not UTF-8. */
 export function decodeUtf8(bytes: Uint8Array): string {
-  // A build without ICU has no `transcode`.
-  if (bytes.length < SHORT_BYTES || !transcode || isAscii(bytes) || !isUtf8(bytes))
-    return decodeSlowly(bytes);
-  return transcode(bytes, "utf8", "utf16le").toString("utf16le");
+  return isAscii(bytes) || !isUtf8(bytes) ? decodePlainly(bytes) : stream.decode(bytes, { stream: true });
 }
 
 export function utf8Length(text: string): number {
