@@ -148,7 +148,8 @@ impl Judge {
         page: &Page,
         sink: Sink<'_>,
     ) -> Comparison {
-        let mut comparison = Comparison::default();
+        let (novelty, seen) = (Vec::with_capacity(read.prints.len()), Vec::with_capacity(read.prints.len()));
+        let mut comparison = Comparison { novelty, seen, ..Comparison::default() };
         for (at, print) in read.prints.iter().enumerate() {
             let key = self.key_of(print, at, read, alignment, &mut comparison);
             self.enter(key, print, at, read, &mut comparison);

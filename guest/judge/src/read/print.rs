@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 /// Parts of the names of fields that every edit changes.
-const EDIT_MARKS: [&str; 7] = ["pdated", "odified", "dited", "ersion", "evision", "etag", "xpires"];
+const EDIT_MARKS: [&[u8]; 7] = [b"pdated", b"odified", b"dited", b"ersion", b"evision", b"etag", b"xpires"];
 /// Fields that say what kind of thing a record is, which an edit does not change.
 const KINDS: [&str; 5] = ["type", "kind", "object", "__typename", "resourceType"];
 /// Below this depth a value is hashed as text, so that nesting cannot overflow the stack.
@@ -126,6 +126,19 @@ fn part_key(part: &Json) -> Option<Key> {
     (!part.is_blank()).then(|| Key::new(space, part.text().as_bytes()))
 }
 
+/// `str::contains` prepares each search, which takes many times as long as searching so short a text.
+fn has_an_edit_mark(mut name: &[u8]) -> bool {
+    while let [first, second, _, _, ..] = *name {
+        for mark in &EDIT_MARKS {
+            if mark[0] == first && mark[1] == second && name.starts_with(mark) {
+                return true;
+            }
+        }
+        name = &name[1..];
+    }
+    false
+}
+
 /// One byte for the kind of a record, then one for each of eleven fields, and zeros if it has fewer.
 #[derive(Clone, Copy)]
 pub struct Fields(pub Words);
@@ -138,7 +151,7 @@ impl Fields {
             if KINDS.contains(&name) {
                 fields[0].1 ^= xxh3_64(value.as_bytes()) as u8;
             }
-            if !EDIT_MARKS.iter().any(|mark| name.contains(mark)) {
+            if !has_an_edit_mark(name.as_bytes()) {
                 let name = xxh3_64(name.as_bytes());
                 fields.push((name, ((name ^ xxh3_64(value.as_bytes())) % 255 + 1) as u8));
             }

@@ -13,6 +13,7 @@ use lastpage_source::schema::{Action, Rule, Spec};
 
 /// Statuses that pass if one waits.
 const TRANSIENT: [u16; 6] = [408, 425, 429, 500, 502, 503];
+const EXCERPT_CHARS: usize = 300;
 
 #[derive(Debug, Clone)]
 pub struct Response {
@@ -27,7 +28,8 @@ pub struct Received {
     address: Address,
     /// Lower-case names, and values as JSON strings.
     headers: Vec<(String, String)>,
-    excerpt: String,
+    /// Enough of the body for an excerpt.
+    opening: String,
     body: Body,
 }
 
@@ -39,10 +41,11 @@ impl Received {
             entry.and_modify(|line| line.extend([", ", &value])).or_insert_with(|| value.trim().into());
         }
         let streams = joined.get("content-type").is_some_and(|kind| kind.starts_with("text/event-stream"));
-        let excerpt = excerpt(response.body.as_deref().unwrap_or(""), 300);
+        let text = response.body.as_deref().unwrap_or("");
+        let opening = text[..text.floor_char_boundary(4 * (EXCERPT_CHARS + 1))].into();
         let body = Body::read(spec, response.body, (200..300).contains(&response.status), streams);
         let headers = joined.into_iter().map(|(name, value)| (name, to_json(&value))).collect();
-        Self { status: response.status, address, headers, excerpt, body }
+        Self { status: response.status, address, headers, opening, body }
     }
 
     pub fn has_succeeded(&self) -> bool {
@@ -64,7 +67,7 @@ pub struct Reply<'a> {
     pub columns: &'a [String],
     /// The source's rules that match.
     pub rules: Vec<&'a Rule>,
-    excerpt: &'a str,
+    opening: &'a str,
     /// The way to the object that holds the record list.
     holder: &'a [Segment],
 }
@@ -88,7 +91,7 @@ impl<'a> Reply<'a> {
             wrapper: None,
             columns: &received.body.columns,
             rules: Vec::new(),
-            excerpt: &received.excerpt,
+            opening: &received.opening,
             holder: list.split_last().map_or(list, |(_, holder)| holder),
         };
         reply.unreadable = reply.take_documents(spec, &received.body, list).err();
@@ -154,7 +157,13 @@ impl<'a> Reply<'a> {
     pub fn fault(&self, trouble: Trouble, why: &str) -> Fault {
         let status = if self.says(Action::Unauthorized) { 401 } else { self.status };
         let cause = Some(Cause::of(status, trouble)).filter(|_| trouble != Trouble::Unreadable);
-        Fault { cause, ..Fault::new(trouble, format!("{why} (HTTP {}: {})", self.status, self.excerpt)) }
+        Fault {
+            cause,
+            ..Fault::new(
+                trouble,
+                format!("{why} (HTTP {}: {})", self.status, excerpt(self.opening, EXCERPT_CHARS)),
+            )
+        }
     }
 
     pub fn is_from_a_cache(&self) -> bool {
