@@ -140,9 +140,9 @@ impl Judge {
         }
     }
 
-    /// Every position that was noted so far is wrong.
+    /// Every position that was noted so far is wrong, and so is what was taken for the first page.
     fn count_from(&mut self, origin: u64) {
-        self.start.found = Some(origin);
+        (self.start.found, self.start.front, self.start.front_pair) = (Some(origin), None, None);
         (self.gaps, self.end, self.count.places, self.pass.next) = Default::default();
     }
 

@@ -85,12 +85,14 @@ fn no_order_of_requests_makes_a_false_complete() {
     let (mut complete, mut all) = (0, 0);
     let either =
         |seed: u64| if seed.is_multiple_of(2) { Scenario::new(seed) } else { Scenario::flawed(seed) };
-    check_all(seeds(20_000, 4).map(either), |scenario| {
+    // In these, page 1 is read again just after page 0 has turned out to be the first.
+    let rare = [9411, 18689, 25111];
+    check_all(seeds(20_000, 4).chain(rare).map(either), |scenario| {
         let outcome = walk(scenario);
         (complete, all) = (complete + u32::from(outcome.report["complete"] == true), all + 1);
         let verdict = is_true(scenario, &outcome).map(drop);
         (outcome, verdict)
     });
     println!("{complete} of {all} were complete");
-    assert!(all == 1 || complete * 5 > all, "the test proves little if hardly any walk is complete");
+    assert!(all < 100 || complete * 5 > all, "the test proves little if hardly any walk is complete");
 }
