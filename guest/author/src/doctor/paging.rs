@@ -60,9 +60,9 @@ fn told(trial: &Trial) -> String {
         .warnings
         .iter()
         .filter(|(topic, _)| trial.walk.query.parts.is_some() || !is_told_elsewhere(topic));
-    let mut text = own.map(|(_, warning)| warning.as_str()).collect::<Vec<_>>().join(" ");
-    text.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
-    text
+    let mut sentences: Vec<_> = own.map(|(_, warning)| warning.clone()).collect();
+    sentences.iter_mut().filter_map(|sentence| sentence.get_mut(..1)).for_each(str::make_ascii_uppercase);
+    sentences.join(" ")
 }
 
 /// What to do, if the walk has lost records through no passing trouble.

@@ -22,7 +22,7 @@ const TOP: [(&str, &str); 13] = [
 ];
 const PAGING: [(&str, &str); 14] = [
     ("style", ""),
-    ("next", "where the way on is"),
+    ("next", "where a reply names the next page"),
     ("param", "asks for the next page"),
     ("first", "where the API starts counting"),
     ("more", "true until the last page"),
