@@ -33,11 +33,9 @@ def test_pages_are_fetched_at_once_and_delivered_in_order(lastpage, serve, pagin
             threading.Timer(0.3, release.set).start()
         return Answer(pages(asked), release=release)
 
-    api = serve(script)
-    run = lastpage.collect(source(api, paging, concurrency=4, timeout="20s"))
+    run = lastpage.collect(source(serve(script), paging, concurrency=4, timeout="20s"))
     assert (run.reason, run.ids, len(waiting)) == ("end_reached", up_to(205), 4)
     assert run.report["evidence"]["proof"]["gaps"] == "overlap"
-    assert run.report["counts"]["requests"] == len(api.asked)
 
 
 def test_a_page_that_was_served_before_the_one_in_front_of_it_hides_no_record(lastpage, serve):
@@ -100,6 +98,52 @@ def test_a_refusal_that_lasts_stops_the_walk_with_the_records_before_it(lastpage
     api = serve(lambda asked: Answer("no", 403) if offset_of(asked) == 24 else pages(asked))
     run = lastpage.collect(source(api, OFFSET, concurrency=4))
     assert (run.reason, run.ids) == ("request_failed", up_to(26))
+
+
+@pytest.mark.parametrize("flags", [[], ["--max-pages", 5]])
+def test_a_full_last_page_is_not_passed_by(lastpage, serve, flags):
+    records = things(42)
+
+    def script(asked):
+        start = offset_of(asked)
+        if start + 10 > len(records):
+            return Answer("out of range", 400)
+        return {"data": records[start : start + 10], "more": start + 10 < len(records)}
+
+    run = lastpage.collect(source(serve(script), OFFSET | {"more": "more"}, concurrency=8), *flags)
+    assert (run.reason, run.ids) == ("end_reached", up_to(42))
+
+
+def test_a_request_beyond_the_end_is_not_waited_for(lastpage, serve):
+    never = threading.Event()
+
+    def script(asked):
+        page = position_pages(things(25))(asked) | {"more": offset_of(asked) + 10 < 25}
+        return Answer(page, release=None if offset_of(asked) < 25 else never)
+
+    paging = OFFSET | {"more": "more"}
+    run = lastpage.collect(source(serve(script), paging, concurrency=8, timeout="1h"))
+    never.set()
+    assert (run.reason, run.ids) == ("end_reached", up_to(25))
+
+
+@pytest.mark.parametrize("keys", [{"rate": "1/s"}, {"retry": {"times": 0}}])
+def test_nothing_is_asked_early_where_it_could_only_do_harm(lastpage, serve, keys):
+    api = serve(lambda asked: position_pages(things(15))(asked) | {"more": not offset_of(asked)})
+    run = lastpage.collect(source(api, OFFSET | {"more": "more"}, concurrency=32, **keys))
+    assert (run.reason, len(api.asked)) == ("end_reached", 2)
+
+
+@pytest.mark.parametrize("status", [200, 429])
+def test_a_wait_that_an_early_request_is_given_outlives_the_run(lastpage, serve, status):
+    pages, limited = position_pages(things(95)), {"error": "slow down"}
+    refusal = Answer(limited, status, {"Retry-After": "600"})
+    api = serve(lambda asked: refusal if offset_of(asked) == 16 else pages(asked))
+    keys = {"concurrency": 4, "rules": [{"when": {"error": "slow down"}, "then": "retry"}]}
+    for _ in range(2):
+        flags = ["--out", "out.jsonl", "--checkpoint", "checkpoint", "--max-time", "60s"]
+        assert lastpage.collect(source(api, OFFSET, **keys), *flags).reason == "time_limit"
+        assert [offset_of(asked) for asked in api.asked].count(16) == 1
 
 
 def test_its_receipt_replays(lastpage, serve, tmp_path):

@@ -317,7 +317,9 @@ impl Judge {
         self.settle_start_by_the_total();
         let (sequel, is_joined) = match self.repeats_at_the_cap(&read, &comparison) {
             true => (Sequel::Stuck, is_joined),
-            false if is_early => (self.follow_early(&read, &comparison, is_joined), is_joined),
+            false if is_early => {
+                (self.follow_early(&read, reply, page, offer, &comparison, is_joined), is_joined)
+            }
             false => self.follow(&read, reply, page, offer, &comparison, is_joined),
         };
         self.move_on(&read, &sequel);

@@ -42,7 +42,7 @@ pub struct Exchange<'a> {
     deadline_ms: u64,
     pub has_retried: bool,
     /// On the steady clock.
-    sent_ms: u64,
+    pub sent_ms: u64,
     /// The log already has the wait for the next turn.
     has_announced: bool,
 }
@@ -85,14 +85,19 @@ impl<'a> Exchange<'a> {
             return None;
         }
         let received = self.send(draft).await.ok()?;
-        if received.has_succeeded() {
+        // Only a rule can find fault with a success, and reading the body to see takes time.
+        let may_have_failed = !received.has_succeeded() || !self.spec.rules.is_empty();
+        let now_ms = self.io.wall_ms();
+        let Some(fault) =
+            may_have_failed.then(|| Reply::new(self.spec, &received).check(now_ms).err()).flatten()
+        else {
             return Some(received);
-        }
-        let fault = Reply::new(self.spec, &received).check(self.io.wall_ms()).err()?;
+        };
         let wait_ms = match fault.cause {
             Some(Cause::RateLimited) => fault.wait_ms.unwrap_or(self.spec.retry.wait.ms),
             _ => fault.wait_ms.filter(|_| fault.trouble == Trouble::Transient)?,
         };
+        self.history.not_before_ms = fault.wait_ms.map_or(0, |wait_ms| now_ms.saturating_add(wait_ms));
         self.io.pace().hold(self.io, wait_ms, self.io.steady_ms().saturating_sub(self.sent_ms)).await;
         None
     }

@@ -18,7 +18,7 @@ const CLOSING_TIME_MS: u64 = 5000;
 pub struct List {
     pub judge: Judge,
     pub planner: Planner,
-    ahead: Ahead,
+    pub(crate) ahead: Ahead,
 }
 
 impl List {
@@ -48,7 +48,7 @@ impl List {
     ) -> Result<(), Reason> {
         let outcome = self.read_a_page(query, history, io, limits, sink).await;
         if outcome.is_err() {
-            self.ahead.finish(io, history).await;
+            self.ahead.requests.give_up(io, history).await;
         }
         outcome
     }
@@ -74,9 +74,8 @@ impl List {
         if at_limit && !(self.ends_by_empty_page(query) && was_short) {
             return Err(Reason::PageLimit);
         }
-        let lanes = if io.defers() { query.spec.concurrency.unwrap_or(1).min(limits.lanes) } else { 1 };
-        self.ask_ahead(query, history, io, Limits { lanes, ..limits }, &place).await;
-        let early = self.take_early(query, history, io, lanes, &place, sink).await?;
+        self.ask_ahead(query, history, io, limits, &place).await;
+        let early = self.take_early(query, history, io, &place, sink).await?;
         let (request, judge) = (self.judge.request(&place), &mut self.judge);
         let mut exchange = Exchange::new(io, &query.spec, history, limits.deadline_ms);
         let read = async |reply: Result<&Reply, Fault>| {
@@ -93,7 +92,11 @@ impl List {
         let outcome = match early {
             Some(reading) => Ok(Some(reading)),
             None if io.cancelled() => return Err(Reason::Cancelled),
-            None => self.ahead.beside(exchange.fetch(&request, read)).await,
+            None => {
+                let outcome = self.ahead.requests.beside(exchange.fetch(&request, read)).await;
+                self.ahead.round_trip_ms = io.steady_ms().saturating_sub(exchange.sent_ms);
+                outcome
+            }
         };
         let retried = exchange.has_retried;
         if let Ok(Some(reading)) = &outcome {
@@ -107,61 +110,6 @@ impl List {
             self.finish(query, history, io).await;
         }
         outcome
-    }
-
-    /// Sends the requests that are likely to follow the one for `place`, as far as the limits allow.
-    async fn ask_ahead(
-        &mut self,
-        query: &Rc<Query>,
-        history: &mut History,
-        io: &Io,
-        limits: Limits,
-        place: &Place,
-    ) {
-        // A request in a session may depend on the reply before it, and a provider's wait holds for all.
-        let is_free =
-            query.spec.session.is_none() && query.spec.request_id.is_none() && history.not_before_ms == 0;
-        let pages_left = (limits.records.saturating_sub(self.judge.ids()) / self.judge.widest().max(1))
-            .min(limits.pages.saturating_sub(history.counts.pages));
-        let most = if is_free { pages_left.min(limits.lanes.into()) as usize } else { 1 };
-        let mut wanted = vec![place.clone()];
-        wanted.extend(self.planner.forecast(query, &self.judge, most.saturating_sub(1)));
-        self.ahead.keep(&wanted, limits.lanes);
-        self.ahead.make_room(io, history, limits.lanes + u32::from(self.ahead.has(place))).await;
-        let room = self.ahead.width(limits.lanes) as usize - usize::from(!self.ahead.has(place));
-        for later in wanted.into_iter().skip(1) {
-            if self.ahead.len() < room && !self.ahead.has(&later) {
-                let request = self.judge.request(&later);
-                self.ahead.send(io, query, later, request, limits.deadline_ms);
-            }
-        }
-    }
-
-    /// Shows the judge the reply to an early request. None if the page must be asked for now.
-    async fn take_early(
-        &mut self,
-        query: &Query,
-        history: &mut History,
-        io: &Io,
-        lanes: u32,
-        place: &Place,
-        sink: Sink<'_>,
-    ) -> Result<Option<Reading>, Reason> {
-        let Some(arrival) = self.ahead.take(place, history).await else { return Ok(None) };
-        let mut reading = Ok(None);
-        if let Some(received) = &arrival.received {
-            let (request, reply) = (&arrival.request, Reply::new(&query.spec, received));
-            let recalled = recall(&mut self.judge, io, request, &reply).await;
-            reading = recalled.map(|()| self.judge.observe_early(request, &reply, io.wall_ms(), sink));
-        }
-        if !matches!(reading, Ok(Some(_))) {
-            arrival.set_aside(io);
-            self.ahead.slow_down(lanes);
-        } else if let Some((mut whole, tape)) = io.tape().zip(arrival.tape) {
-            whole.add_aside(tape);
-            whole.judged(place, true);
-        }
-        reading
     }
 
     /// A read is a page if it takes the walk forward. Other reads are only requests.
@@ -186,7 +134,7 @@ impl List {
     }
 
     async fn finish(&mut self, query: &Query, history: &mut History, io: &Io) {
-        self.ahead.finish(io, history).await;
+        self.ahead.requests.give_up(io, history).await;
         history.finished_ms = Some(io.wall_ms());
         if history.halted.is_none() {
             history.take_findings(self.judge.open_findings());
@@ -205,7 +153,12 @@ impl List {
 }
 
 /// Loads those of the ledger's shelves that may hold this reply's records.
-async fn recall(judge: &mut Judge, io: &Io, request: &Draft, reply: &Reply<'_>) -> Result<(), Reason> {
+pub(crate) async fn recall(
+    judge: &mut Judge,
+    io: &Io,
+    request: &Draft,
+    reply: &Reply<'_>,
+) -> Result<(), Reason> {
     let Some(shelves) = io.shelves().get() else { return Ok(()) };
     let keys = judge.keys_in(request, reply, io.wall_ms());
     shelves.recall(io, judge.ledger(), &keys).await

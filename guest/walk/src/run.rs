@@ -90,7 +90,21 @@ pub enum Event {
 
 /// An operation's way out to the host.
 #[derive(Clone)]
-pub struct Io(Rc<Mailbox>, Option<Rc<dyn Relay>>, Option<Rc<RefCell<Tape>>>);
+pub struct Io {
+    mailbox: Rc<Mailbox>,
+    relay: Option<Rc<dyn Relay>>,
+    tape: Option<Rc<RefCell<Tape>>>,
+    call_off: Option<Rc<Cell<CallOff>>>,
+}
+
+/// Cancels one branch of an operation: these of its steps end at once, as if the host had cancelled them.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub(crate) enum CallOff {
+    #[default]
+    Nothing,
+    Waits,
+    WaitsAndFetches,
+}
 
 /// Stands between an operation and the host, and answers its fetches.
 pub trait Relay {
@@ -114,41 +128,62 @@ struct Mailbox {
 type Answer = Rc<Cell<Option<Event>>>;
 
 impl Io {
+    fn to(mailbox: Rc<Mailbox>) -> Self {
+        Self { mailbox, relay: None, tape: None, call_off: None }
+    }
+
+    pub(crate) fn with_call_off(self, call_off: Rc<Cell<CallOff>>) -> Self {
+        Self { call_off: Some(call_off), ..self }
+    }
+
+    fn has_called_off(&self, steps: CallOff) -> bool {
+        self.call_off.as_ref().is_some_and(|call_off| call_off.get() >= steps)
+    }
+
     pub fn through(&self, relay: Rc<dyn Relay>) -> Self {
-        Self(self.0.clone(), Some(relay), None)
+        Self { relay: Some(relay), ..Self::to(self.mailbox.clone()) }
     }
 
     /// The same way out, with a tape of its own if `records`.
     pub(crate) fn with_tape(&self, records: bool) -> Self {
-        Self(self.0.clone(), self.1.clone(), records.then(Rc::default))
+        Self { tape: records.then(Rc::default), ..self.clone() }
     }
 
     /// None unless the walk is being recorded.
     pub(crate) fn tape(&self) -> Option<RefMut<'_, Tape>> {
-        self.2.as_ref().map(|tape| tape.borrow_mut())
+        self.tape.as_ref().map(|tape| tape.borrow_mut())
     }
 
     pub(crate) fn is_recorded(&self) -> bool {
-        self.2.is_some()
+        self.tape.is_some()
     }
 
     pub(crate) fn take_tape(&self) -> Option<Tape> {
-        self.2.as_ref().map(|tape| tape.take())
+        self.tape.as_ref().map(|tape| tape.take())
     }
 
     pub async fn ask(&self, step: Step) -> Event {
-        let step = match (step, &self.1) {
+        let step = match (step, &self.relay) {
             (Step::Fetch(request), Some(relay)) => {
-                return relay.fetch(&Self(self.0.clone(), None, None), request).await;
+                return relay.fetch(&Self::to(self.mailbox.clone()), request).await;
             }
             (Step::Log(entry), _) => Step::Log(Entry { message: mark::untagged(&entry.message), ..entry }),
             (step, _) => step,
         };
-        let copy =
-            if let (Step::Fetch(request), Some(_)) = (&step, &self.2) { Some(request.clone()) } else { None };
+        let copy = if let (Step::Fetch(request), Some(_)) = (&step, &self.tape) {
+            Some(request.clone())
+        } else {
+            None
+        };
+        let is_ended_by = match step {
+            Step::Wait(_) => Some(CallOff::Waits),
+            Step::Fetch(_) => Some(CallOff::WaitsAndFetches),
+            _ => None,
+        };
+        let called_off = || is_ended_by.filter(|steps| self.has_called_off(*steps)).map(|_| Event::Cancel);
         let answer = Answer::default();
-        self.0.asked.borrow_mut().push((step, answer.clone()));
-        let outcome = poll_fn(|_| answer.take().map_or(Poll::Pending, Poll::Ready)).await;
+        self.mailbox.asked.borrow_mut().push((step, answer.clone()));
+        let outcome = poll_fn(|_| answer.take().or_else(called_off).map_or(Poll::Pending, Poll::Ready)).await;
         if let Some((mut tape, request)) = self.tape().zip(copy) {
             tape.note(Exchanged::new(self.wall_ms(), request, &outcome));
         }
@@ -188,47 +223,47 @@ impl Io {
     }
 
     pub fn shelves(&self) -> &OnceCell<Shelves> {
-        &self.0.shelves
+        &self.mailbox.shelves
     }
 
     pub fn cancelled(&self) -> bool {
-        self.0.cancelled.get()
+        self.mailbox.cancelled.get() || self.has_called_off(CallOff::Waits)
     }
 
     /// Whether the host has shown that it can have several fetches under way.
     pub fn defers(&self) -> bool {
-        self.0.deferred.get() > 0
+        self.mailbox.deferred.get() > 0
     }
 
     /// From now on, a record may hold a redacted credential.
     pub fn expect_marks(&self) {
-        self.0.has_seen_marks.set(true);
+        self.mailbox.has_seen_marks.set(true);
     }
 
     pub fn has_seen_marks(&self) -> bool {
-        self.0.has_seen_marks.get()
+        self.mailbox.has_seen_marks.get()
     }
 
     pub fn pace(&self) -> &Pace {
-        &self.0.pace
+        &self.mailbox.pace
     }
 
     /// How far the provider's clock is ahead of ours, once a reply has had a `Date`.
     pub(crate) fn provider_ahead_ms(&self) -> &Cell<Option<u64>> {
-        &self.0.provider_ahead_ms
+        &self.mailbox.provider_ahead_ms
     }
 
     pub fn wall_ms(&self) -> u64 {
-        self.0.platform.wall_ms()
+        self.mailbox.platform.wall_ms()
     }
 
     pub fn steady_ms(&self) -> u64 {
-        self.0.platform.steady_ms()
+        self.mailbox.platform.steady_ms()
     }
 
     pub fn random<const N: usize>(&self) -> [u8; N] {
         let mut bytes = [0; N];
-        self.0.platform.random(&mut bytes);
+        self.mailbox.platform.random(&mut bytes);
         bytes
     }
 }
@@ -287,7 +322,7 @@ impl Run {
             pace,
             provider_ahead_ms,
         };
-        let io = Io(Rc::new(mailbox), None, None);
+        let io = Io::to(Rc::new(mailbox));
         let (result, current, fetching, sleeping) = Default::default();
         Self { operation: Box::pin(start(io.clone())), io, result, current, fetching, sleeping }
     }
@@ -316,8 +351,8 @@ impl Run {
 
     /// Sets the current fetch aside, and gives the number under which to settle it.
     pub fn defer(&mut self) -> u32 {
-        let number = self.io.0.deferred.get().saturating_add(1);
-        self.io.0.deferred.set(number);
+        let number = self.io.mailbox.deferred.get().saturating_add(1);
+        self.io.mailbox.deferred.set(number);
         self.fetching.extend(self.current.take().map(|answer| (number.into(), answer)));
         number
     }
@@ -329,11 +364,11 @@ impl Run {
     }
 
     fn cancel(&mut self) {
-        self.io.0.cancelled.set(true);
+        self.io.mailbox.cancelled.set(true);
         for waiting in [&mut self.fetching, &mut self.sleeping] {
             answer_each(waiting, &|_| true, &|| Event::Cancel);
         }
-        self.io.0.asked.borrow_mut().retain(|(step, answer)| {
+        self.io.mailbox.asked.borrow_mut().retain(|(step, answer)| {
             let is_called_off = matches!(step, Step::Fetch(_) | Step::Wait(_));
             answer.set(is_called_off.then_some(Event::Cancel));
             !is_called_off
@@ -341,7 +376,7 @@ impl Run {
     }
 
     fn next_step(&mut self) -> Step {
-        let mut asked = self.io.0.asked.borrow_mut();
+        let mut asked = self.io.mailbox.asked.borrow_mut();
         while !asked.is_empty() {
             match asked.remove(0) {
                 // One branch's wait must not hold up the others.

@@ -21,7 +21,10 @@ pub struct Api {
     pub list: List,
     pub requests: u32,
     pub most_at_once: usize,
-    faults_in_a_row: u32,
+    /// Requests that were still under way when the walk ended.
+    pub given_up: u32,
+    /// By URL where requests overlap, since each must get through within its own retries.
+    faults_in_a_row: HashMap<String, u32>,
     has_gone_stale: bool,
     cache: HashMap<String, Response>,
     /// A cache has answered without saying so, after the list had changed.
@@ -44,7 +47,8 @@ impl Api {
             list: List::new(scenario),
             requests: 0,
             most_at_once: 1,
-            faults_in_a_row: 0,
+            given_up: 0,
+            faults_in_a_row: HashMap::new(),
             has_gone_stale: false,
             cache: HashMap::new(),
             has_served_old_news: false,
@@ -68,7 +72,9 @@ impl Api {
         }
         let pairs = url.split(['?', '&']).filter_map(|pair| pair.split_once('='));
         let event = match pairs.map(|(name, value)| Some((name, number_in(value)?))).collect() {
-            Some(query) => self.fault(&query).unwrap_or_else(|| Event::Response(self.cached(url, &query))),
+            Some(query) => {
+                self.fault(url, &query).unwrap_or_else(|| Event::Response(self.cached(url, &query)))
+            }
             None => Event::Response(response(400, "{}")),
         };
         if self.keeps_a_transcript {
@@ -77,10 +83,14 @@ impl Api {
         event
     }
 
-    fn fault(&mut self, query: &Query) -> Option<Event> {
+    fn fault(&mut self, url: &str, query: &Query) -> Option<Event> {
+        let in_a_row = self
+            .faults_in_a_row
+            .entry(if self.scenario.concurrency > 1 { url } else { "" }.into())
+            .or_default();
         let kind = match self.scenario.faults {
             Faults::Lasting(from) if self.requests >= from => self.scenario.seed % 5,
-            Faults::Passing if self.faults_in_a_row < 2 && self.random.u8(..6) == 0 => self.random.u64(..6),
+            Faults::Passing if *in_a_row < 2 && self.random.u8(..6) == 0 => self.random.u64(..6),
             _ => u64::MAX,
         };
         let fault = match kind {
@@ -95,7 +105,7 @@ impl Api {
         };
         let reset = (kind == 2).then(|| Event::Failed { code: "network".into(), message: "reset".into() });
         let fault = fault.map(Event::Response).or(reset);
-        self.faults_in_a_row = if fault.is_some() { self.faults_in_a_row + 1 } else { 0 };
+        *in_a_row = if fault.is_some() { *in_a_row + 1 } else { 0 };
         fault.or_else(|| self.flawed_answer(query).map(Event::Response))
     }
 

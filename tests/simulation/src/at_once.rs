@@ -25,8 +25,9 @@ pub fn check(component: &dyn Component, seeds: Range<u64>) {
             if is_calm && outcome.records != alone.records {
                 verdict = Err("the records came in another order".into());
             }
-            if outcome.report["counts"]["requests"] != outcome.api.requests {
-                verdict = Err(format!("{} requests were made: {}", outcome.api.requests, outcome.report));
+            let requests = outcome.api.requests + outcome.api.given_up;
+            if outcome.report["counts"]["requests"] != requests {
+                verdict = Err(format!("{requests} requests were made: {}", outcome.report));
             }
         }
         (outcome, verdict)

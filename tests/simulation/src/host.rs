@@ -139,7 +139,10 @@ pub fn walk_into(
             let may_die = !matches!(step, Step::Load(_));
             event = Event::Proceed;
             match step {
-                Step::Done(result) => break Some(result),
+                Step::Done(result) => {
+                    api.given_up += under_way.len() as u32;
+                    break Some(result);
+                }
                 Step::Fetch(request) if scenario.concurrency > 1 => {
                     under_way.push((run.defer(), request.url));
                     assert!(under_way.len() <= scenario.concurrency, "too many at once: {scenario:?}");

@@ -7,6 +7,7 @@ use crate::read::envelope::{self, NextPath};
 use crate::read::fault::Fault;
 use crate::read::page::Page;
 use crate::read::reply::Reply;
+use crate::read::token::Offer;
 use crate::verdict::{Obligation, Reason};
 use crate::{Numbering, Place};
 use lastpage_formats::prelude::*;
@@ -202,14 +203,35 @@ impl Judge {
         self.look(read, sign, hint == Some(false), next)
     }
 
-    /// Whatever an early page says of the end, a record may have moved there since. So the list goes on.
-    pub(crate) fn follow_early(&mut self, read: &Read, comparison: &Comparison, is_joined: bool) -> Sequel {
-        let (Some(numbering), &Place::Number { number, size }) = (self.numbering(), read.place) else {
+    /// If an early page says that it is the last, a record may have moved behind it since. So it must be read again.
+    pub(crate) fn follow_early(
+        &mut self,
+        read: &Read,
+        reply: Option<&Reply>,
+        page: &Page,
+        offer: Result<Offer, Fault>,
+        comparison: &Comparison,
+        is_joined: bool,
+    ) -> Sequel {
+        let (Some(numbering), Some(reply), &Place::Number { number, size }) =
+            (self.numbering(), reply, read.place)
+        else {
             return Sequel::Stuck;
         };
+        let goes_on = if self.query.spec.paging.counts_positions() {
+            let pages = number.saturating_sub(numbering.origin) + 1;
+            let (more, hint) = self.word_on_more(read, read.start + read.length, pages, reply, page);
+            more.or(hint) != Some(false)
+        } else {
+            page.more != Some(false) && offer.is_ok_and(|offer| offer.token.is_some())
+        };
         self.take_tail(read, comparison, is_joined, Some(true));
-        let stride = if numbering.counts_pages { 1 } else { read.length };
-        Sequel::Next(Place::Number { number: number.saturating_add(stride), size })
+        let next = number.saturating_add(if numbering.counts_pages { 1 } else { read.length });
+        if goes_on {
+            Sequel::Next(Place::Number { number: next, size })
+        } else {
+            Sequel::Look(read.place.clone())
+        }
     }
 
     /// Whether the latest page with records had no room for more.

@@ -111,7 +111,8 @@ impl Overlap {
             (later.frontier, later.caution) = (end, later.less_caution(judge));
             let Move::At(place) = later.step_on(judge, numbering) else { break };
             end = later.place(judge, numbering).1;
-            if end > last {
+            // The page that reaches the total must come last, and so is not asked for early.
+            if end >= last {
                 break;
             }
             places.push(place);
