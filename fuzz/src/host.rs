@@ -1,5 +1,6 @@
 //! A host with no I/O, which holds every step to the contract in wit/.
 
+use crate::folder::Folder;
 use lastpage_guest::{Error, Event, Platform, Request, Response, Run, Step};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -16,7 +17,7 @@ const MOST_STEPS: usize = 20_000;
 
 /// A clock that moves only in fetches and waits, and a counter for randomness, so that every finding replays.
 #[derive(Clone, Default)]
-struct Surroundings {
+pub struct Surroundings {
     elapsed_ms: Rc<Cell<u64>>,
     draws: Rc<Cell<u64>>,
 }
@@ -43,6 +44,9 @@ pub struct Host {
     /// Where every request must go. Without it, wherever the first one goes.
     pub origin: Option<String>,
     pub store: BTreeMap<String, String>,
+    pub receipt: Folder,
+    /// Runs the call for the other side of a join, given its options.
+    pub joins: Option<Rc<dyn Fn(Value) -> Value>>,
     pub records: Vec<String>,
     /// State has been forged with the key, so what comes out of it may be nonsense.
     pub forged: bool,
@@ -61,6 +65,8 @@ impl Host {
             surroundings: Surroundings { elapsed_ms, draws },
             origin: self.origin.clone(),
             store: self.store.clone(),
+            receipt: self.receipt.clone(),
+            joins: self.joins.clone(),
             records: self.records.clone(),
             forged: self.forged,
         }
@@ -93,8 +99,11 @@ impl Host {
                     self.records.extend(lines.split('\n').map(Into::into));
                 }
                 Step::Log(entry) => assert_json(&entry.fields),
-                Step::Load(key) => event = Event::Loaded(self.store.get(&key).cloned()),
-                Step::Store(item) => drop(self.store.insert(item.key, item.value)),
+                Step::Load(key) => event = self.load(&key),
+                Step::Store(item) => match item.key.strip_prefix("receipt/") {
+                    Some(file) => *self.receipt.0.entry(file.into()).or_default() += &item.value,
+                    None => drop(self.store.insert(item.key, item.value)),
+                },
                 Step::Done(result) => {
                     assert_json(&result);
                     // JSON allows more than `Value` holds, such as half a surrogate pair.
@@ -103,6 +112,17 @@ impl Host {
             }
         }
         panic!("the run does not end");
+    }
+
+    fn load(&self, key: &str) -> Event {
+        match (key.split_once('/'), &self.joins) {
+            (Some(("receipt", file)), _) => self.receipt.load(file),
+            (Some(("call", call)), Some(join)) => {
+                let mut call: Value = serde_json::from_str(call).expect("a call");
+                Event::Loaded(Some(join(call["options"].take()).to_string()))
+            }
+            _ => Event::Loaded(self.store.get(key).cloned()),
+        }
     }
 
     fn check_request(&mut self, request: &Request) {

@@ -5,7 +5,9 @@
 mod api;
 mod checkpoints;
 mod cursors;
+mod folder;
 mod forge;
+mod gate;
 mod host;
 mod links;
 mod manifests;
@@ -14,8 +16,11 @@ mod openapi;
 mod pages;
 mod paths;
 mod probes;
+mod questions;
+mod receipts;
 mod replies;
 mod sources;
+mod wrapped;
 
 use libfuzzer_sys::{Corpus, fuzz_target};
 use std::sync::LazyLock;
@@ -30,6 +35,10 @@ static TARGET: LazyLock<fn(&str)> = LazyLock::new(|| match std::env::var("LASTPA
     Ok("pages") => pages::fuzz,
     Ok("openapi") => openapi::fuzz,
     Ok("probes") => probes::fuzz,
+    Ok("gate") => gate::fuzz,
+    Ok("receipts") => receipts::fuzz,
+    Ok("questions") => questions::fuzz,
+    Ok("wrapped") => wrapped::fuzz,
     other => panic!("LASTPAGE_FUZZ names no target: {other:?}"),
 });
 
