@@ -1,6 +1,6 @@
 // Packs the command for this platform. Usage: node pack-command.mjs COMMAND FOLDER
 
-import { execFileSync } from "node:child_process";
+import { execSync } from "node:child_process";
 import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
@@ -22,8 +22,9 @@ try {
   writeFileSync(join(folder, "package.json"), JSON.stringify(manifest, null, 2));
   for (const file of [command, join(root, "LICENSE-APACHE"), join(root, "LICENSE-MIT")])
     copyFileSync(file, join(folder, basename(file)));
-  const flags = ["--loglevel=error", "--pack-destination", resolve(destination)];
-  execFileSync("npm", ["pack", ...flags], { cwd: folder, stdio: "inherit" });
+  // On Windows npm is a batch file, which only a shell runs. A variable spares the path from quoting.
+  const env = { ...process.env, npm_config_pack_destination: resolve(destination) };
+  execSync("npm pack --loglevel=error", { cwd: folder, env, stdio: "inherit" });
 } finally {
   rmSync(folder, { recursive: true });
 }

@@ -5,11 +5,12 @@ With LASTPAGE_COMMAND naming the built command, the wheel is for this platform a
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
-from packaging.tags import platform_tags
+from packaging.tags import mac_platforms, platform_tags
 
 PACKAGED = "lastpage/lastpage.wasm"
 COMPONENT_MAGIC = b"\0asm\x0d\0\x01\0"
@@ -25,9 +26,7 @@ ADVICE = (
 class ComponentHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if command := os.environ.get("LASTPAGE_COMMAND"):
-            # The command may need this machine's C library, so the wheel claims no older one.
-            platform = next(tag for tag in platform_tags() if not tag.startswith("linux_"))
-            build_data.update(tag=f"py3-none-{platform}", pure_python=False)
+            build_data.update(tag=f"py3-none-{platform_tag()}", pure_python=False)
             build_data["shared_scripts"][command] = Path(command).name
         root = Path(self.root)
         if (root / "src" / PACKAGED).exists():
@@ -38,6 +37,18 @@ class ComponentHook(BuildHookInterface):  # type: ignore[type-arg]
             raise SystemExit(f"lastpage: {component} is not a WebAssembly component. {ADVICE}")
         place = f"src/{PACKAGED}" if self.target_name == "sdist" else PACKAGED
         build_data["force_include"][str(component)] = place
+
+
+def platform_tag() -> str:
+    """The command may need this machine's C library, so the wheel claims no older one.
+
+    On macOS, the compilers build for the release that MACOSX_DEPLOYMENT_TARGET names.
+    """
+    if sys.platform == "darwin" and (oldest := os.environ.get("MACOSX_DEPLOYMENT_TARGET")):
+        major, minor = [*map(int, oldest.split(".")), 0][:2]
+        return next(mac_platforms((major, minor)))
+    # PyPI refuses a bare `linux_` tag.
+    return next(tag for tag in platform_tags() if not tag.startswith("linux_"))
 
 
 def build(checkout: Path) -> Path:
