@@ -48,12 +48,14 @@ tools:
 	plugin/install-tools venv
 	$(MAKE) -C bindings/python tools
 	$(MAKE) -C bindings/js tools
+	$(MAKE) -C packaging tools
 
 dist: build
 	$(MAKE) -C plugin dist
 	$(MAKE) -C bindings/python dist command
 	$(MAKE) -C bindings/js dist
 	node bindings/js/pack-command.mjs target/release/lastpage dist
+	$(MAKE) -C packaging dist
 	cp dist/lastpage.wasm host-demo/
 	cargo package --package lastpage --locked --no-verify --allow-dirty; status=$$?; rm host-demo/lastpage.wasm; exit $$status
 	cp target/package/lastpage-$(VERSION).crate dist/
@@ -70,6 +72,7 @@ lint: dist tools
 	$(MAKE) -C plugin lint
 	$(MAKE) -C bindings/python lint
 	$(MAKE) -C bindings/js lint
+	$(MAKE) -C packaging lint
 
 test-rust: component
 	cargo test $(CARGO_FLAGS) --tests

@@ -6,7 +6,7 @@ PACKAGES := $(ROOT)/node_modules/.package-lock.json
 TOOLS := tools/node_modules/.package-lock.json
 BUILT := lib/index.js
 TARBALL := $(ROOT)/dist/lastpage-$(shell node -p "require('$(ROOT)/package.json').version").tgz
-PRETTIER := tools/node_modules/.bin/prettier --log-level warn '**/*.{ts,mjs}' $(ROOT)/eslint.config.mjs
+PRETTIER := tools/node_modules/.bin/prettier --log-level warn '**/*.{ts,mjs}' $(ROOT)/eslint.config.mjs $(ROOT)/packaging/*.mjs
 
 export LASTPAGE_COMPONENT := $(abspath $(COMPONENT))
 
@@ -19,7 +19,7 @@ tools: $(PACKAGES) $(TOOLS) chromium
 
 lint: $(BUILT) $(TOOLS)
 	$(ROOT)/node_modules/.bin/tsc --noEmit
-	cd $(ROOT) && bindings/js/tools/node_modules/.bin/eslint --max-warnings 0 eslint.config.mjs bindings/js tests bench --no-error-on-unmatched-pattern
+	cd $(ROOT) && bindings/js/tools/node_modules/.bin/eslint --max-warnings 0 eslint.config.mjs bindings/js packaging tests bench --no-error-on-unmatched-pattern
 	$(PRETTIER) --check
 
 format: $(TOOLS)
