@@ -38,7 +38,7 @@ pub fn read(
     operation: fn(Box<dyn Platform>, &str) -> Result<Run, Error>,
     folders: &[(&str, &Folder)],
 ) -> (Value, String) {
-    let mut run = operation(Box::new(Surroundings::default()), "{}").expect("valid options");
+    let mut run = operation(Box::<Surroundings>::default(), "{}").expect("valid options");
     let (mut event, mut emitted) = (Event::Proceed, String::new());
     loop {
         match run.advance(std::mem::replace(&mut event, Event::Proceed)) {
