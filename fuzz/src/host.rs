@@ -137,7 +137,14 @@ impl Host {
             let splits = |text: &str| text.contains(['\r', '\n', '\0']);
             assert!(!splits(name) && !splits(value), "a header would split: {name:?}: {value:?}");
         }
-        request.body.iter().for_each(|body| assert_json(body));
+        // The engine names a body's type last. It may also be a form or plain text.
+        if request
+            .headers
+            .last()
+            .is_some_and(|(name, kind)| name == "Content-Type" && kind == "application/json")
+        {
+            request.body.iter().for_each(|body| assert_json(body));
+        }
     }
 }
 
