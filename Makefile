@@ -90,6 +90,6 @@ test-packages: dist tools
 test-install: dist tools
 	$(VENV)/pytest -q tests/hosts/test_cargo_install.py
 
-# Over an hour of CPU time, so it is not part of `make test`.
+# Over two hours of CPU time, so it is not part of `make test`.
 fuzz: tools
 	$(MAKE) -C fuzz
