@@ -58,12 +58,14 @@ tools:
 	plugin/install-tools venv
 	$(MAKE) -C bindings/python tools
 	$(MAKE) -C bindings/js tools
+	$(MAKE) -C packaging tools
 
 dist: build
 	$(MAKE) -C plugin dist
 	$(MAKE) -C bindings/python dist command
 	$(MAKE) -C bindings/js dist
 	node bindings/js/pack-command.mjs target/release/lastpage dist
+	$(MAKE) -C packaging dist
 	cp dist/lastpage.wasm host-demo/
 	cargo package --package lastpage --locked --no-verify --allow-dirty; status=$$?; rm host-demo/lastpage.wasm; exit $$status
 	cp target/package/lastpage-$(VERSION).crate dist/
@@ -80,6 +82,7 @@ lint: dist tools
 	$(MAKE) -C plugin lint
 	$(MAKE) -C bindings/python lint
 	$(MAKE) -C bindings/js lint
+	$(MAKE) -C packaging lint
 
 test-rust: component
 	cargo test $(CARGO_FLAGS) --tests
@@ -97,6 +100,6 @@ test-packages: dist tools
 test-install: dist tools
 	$(VENV)/pytest -q tests/hosts/test_cargo_install.py
 
-# Over an hour of CPU time, so it is not part of `make test`.
+# Over two hours of CPU time, so it is not part of `make test`.
 fuzz: tools
 	$(MAKE) -C fuzz
