@@ -39,6 +39,8 @@ struct Host {
     job: Value,
     /// Requests time out from this position on.
     stalls_at: Option<usize>,
+    /// The last page brings an early record again, which only the stored ids can tell from a new one.
+    repeats: bool,
 }
 
 impl Host {
@@ -74,7 +76,8 @@ impl Host {
         if self.stalls_at.is_some_and(|position| start >= position) {
             return Event::Failed(Error { code: "timeout".into(), message: String::new() });
         }
-        let data: Vec<_> = (start..RECORDS).take(10).map(|id| json!({"id": id})).collect();
+        let again = (self.repeats && start + 10 >= RECORDS).then_some(1);
+        let data: Vec<_> = (start..RECORDS).take(10).chain(again).map(|id| json!({"id": id})).collect();
         let body = json!({"data": data, "next": (start + 10 < RECORDS).then_some(start + 10)});
         Event::Response(Response { status: 200, headers: vec![], body: Some(body.to_string()) })
     }
@@ -182,5 +185,24 @@ fn state_of_every_release_and_of_this_one_goes_on() {
         let cases = fixture.as_array().unwrap();
         assert!(!cases.is_empty());
         cases.iter().for_each(finish);
+    }
+}
+
+#[test]
+fn a_stored_chain_still_knows_the_records_that_it_has_shown() {
+    let fixtures = FIXTURES.map(|text| text.parse::<Value>().unwrap());
+    let cases = fixtures.iter().flat_map(|fixture| fixture.as_array().unwrap());
+    let is_a_chain = |case: &&Value| {
+        ["checkpoint", "tool", "sealed_cursors"].iter().all(|key| case["options"].get(key).is_none())
+    };
+    let chains: Vec<_> = cases.filter(is_a_chain).collect();
+    assert!(chains.len() >= FIXTURES.len());
+    for case in chains {
+        let (items, mut options) = (case["items"].as_object().unwrap().clone(), case["options"].clone());
+        options["arguments"]["limit"] = 100.into();
+        let run = engine().call_tool(case["source"].as_str().unwrap(), &options.to_string()).unwrap();
+        let result = Host { items, repeats: true, ..Host::default() }.drive(run);
+        let shown = result["items"].as_array().unwrap().iter().map(|item| item["id"].as_u64().unwrap());
+        assert!(shown.eq(15..RECORDS as u64), "{result}");
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A record's rows are looked up only while that record is on the page in hand. So their keys can be
 //! *announced* before the page is taken in, and afterwards the rows can be put away on a *shelf*, which
-//! is stored by itself. The ledger keeps four bytes of each key, to know which shelves a later page
+//! is stored by itself. The ledger keeps three bytes of each key, to know which shelves a later page
 //! needs. A row whose key was never announced is never shelved.
 
 use super::{BLOCK_ROWS, Key, Ledger, ROW_BYTES, read_row, row, write_row};
@@ -12,6 +12,9 @@ use lastpage_formats::sort_by;
 /// In saved rows, this key starts a shelf.
 pub(super) const SHELF: Key = Key([1, 0, 0]);
 const HASHES_START: usize = ROW_BYTES + 4;
+/// Every call decrypts all the hashes. With three bytes, a shelf is now and then loaded for nothing,
+/// which costs far less than a fourth byte would.
+const HASH_BYTES: usize = 3;
 
 pub type ShelfName = [u8; 12];
 
@@ -41,14 +44,14 @@ impl Shelf {
     fn may_hold(&self, sorted: &[u32], sieve: &[bool]) -> bool {
         // This runs for each id of the walk, and a build for size does not inline an iterator.
         let (bytes, mut at) = (&self.0[..], HASHES_START);
-        while at + 4 <= bytes.len() {
+        while at + HASH_BYTES <= bytes.len() {
             if sieve[bytes[at] as usize | (bytes[at + 1] as usize) << 8] {
-                let hash = u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]);
+                let hash = u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], 0]);
                 if sorted.binary_search(&hash).is_ok() {
                     return true;
                 }
             }
-            at += 4;
+            at += HASH_BYTES;
         }
         false
     }
@@ -62,7 +65,7 @@ impl Ledger {
         for key in keys {
             let is_new = self.announced.get_or_insert_default().put(*key, [0; 3]).is_none();
             if is_new && self.find(*key).is_none() {
-                hashes.push(key.short());
+                hashes.push(key.short() % (1 << (8 * HASH_BYTES)));
                 sieve[usize::from(key.short() as u16)] = true;
             }
         }
@@ -96,7 +99,7 @@ impl Ledger {
             let (key, words) = *row(&self.blocks, at);
             if self.is_announced(key) {
                 write_row(&mut rows, key, words);
-                hashes.extend_from_slice(&key.short().to_le_bytes());
+                hashes.extend_from_slice(&key.short().to_le_bytes()[..HASH_BYTES]);
             } else {
                 staying.push((key, words));
             }
