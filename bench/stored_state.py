@@ -1,8 +1,9 @@
 """What ten times the work costs where state is stored or held: it should be about ten times."""
 
+import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import tool_calls
@@ -71,8 +72,15 @@ def manifest(runner: Runner, rows: int) -> Cost:
     return runner.run(LASTPAGE, "verify", source, "--manifest", str(path))[0], 0
 
 
+def median(costs: Sequence[Cost]) -> Cost:
+    usages, sizes = zip(*costs, strict=True)
+    return Usage.median(usages), statistics.median_low(sizes)
+
+
 def tenfold(what: str, size: int, run: Callable[[int], Cost]) -> list[Figure]:
-    (small, small_bytes), (large, large_bytes) = run(size), run(10 * size)
+    # The small run is so short that one figure for it is mostly the machine's noise.
+    rounds = [(run(size), run(10 * size)) for _ in range(3)]
+    (small, small_bytes), (large, large_bytes) = map(median, zip(*rounds, strict=True))
     measures = [
         ("bytes stored", "MB", large_bytes / 1e6, small_bytes / 1e6),
         ("CPU", "s", large.cpu, small.cpu),
