@@ -44,8 +44,18 @@ const withPromising = Object.create(WebAssembly, {
 }) as typeof WebAssembly;
 const settings = "promising" in WebAssembly ? {} : { shim: { globals: { WebAssembly: withPromising } } };
 
+/** The command has the same default, and reads the same variable. */
+function mostMebibytes(): number {
+  const { process } = globalThis as { process?: { env: Record<string, string | undefined> } };
+  const given = process?.env.LASTPAGE_MAX_MEMORY || "3072";
+  if (/^\d{1,9}$/.test(given)) return Number(given);
+  throw new LastpageError("bad_options", "LASTPAGE_MAX_MEMORY must be a whole number of MiB.");
+}
+
 function newInstance(): Root {
-  return instantiate(coreModule, imports, undefined, settings);
+  const instance = instantiate(coreModule, imports, undefined, settings);
+  instance.engine.limitMemory(mostMebibytes());
+  return instance;
 }
 
 /** Uses a new instance, because a trap ends one. */
@@ -65,7 +75,8 @@ export function translated<T>(call: () => T): T {
     return call();
   } catch (error) {
     if (error instanceof WebAssembly.RuntimeError) {
-      throw new LastpageError("internal", "The component stopped unexpectedly.", { cause: error });
+      const message = "The component failed, perhaps for more memory than LASTPAGE_MAX_MEMORY allows.";
+      throw new LastpageError("internal", message, { cause: error });
     }
     if (error instanceof Error) throw error;
     // jco throws the WIT's `error` record as it is.

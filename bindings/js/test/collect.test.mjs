@@ -153,3 +153,15 @@ test("a function that throws, hangs or gives no page leaves the walk incomplete"
     assert.equal((await collect(source, quiet).all()).report.reason, reason);
   }
 });
+
+test("the component's memory is bounded", async (t) => {
+  t.after(() => delete process.env.LASTPAGE_MAX_MEMORY);
+  const source = Source.fromFunction(FUNCTION_KEYS, () => ({ Items: Array(200_000).fill(1), Next: null }));
+  const walkWithin = async (mebibytes) => {
+    process.env.LASTPAGE_MAX_MEMORY = mebibytes;
+    return collect(source, quiet).all();
+  };
+  await assert.rejects(walkWithin("16"), { code: "internal", message: /LASTPAGE_MAX_MEMORY/ });
+  await assert.rejects(walkWithin("16 MiB"), { code: "bad_options", message: /whole number/ });
+  assert.equal((await walkWithin("256")).records.length, 200_000);
+});

@@ -1,5 +1,6 @@
 //! Binds the engine to wit/lastpage.wit, and to the WASI clocks and random source.
 
+mod allocator;
 mod bare;
 mod gate;
 
@@ -102,6 +103,10 @@ impl wit::Guest for Engine {
 
     fn doctor(source: String, options: String) -> Result<wit::Run, wit::Error> {
         export_run(crate::doctor(Box::new(Wasi), &source, &options))
+    }
+
+    fn limit_memory(mebibytes: u32) {
+        allocator::limit(mebibytes);
     }
 }
 

@@ -20,6 +20,9 @@ use lastpage::paging::{engine, gate};
 use prelude::*;
 use serde_json::{Value, json};
 
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
+
 wit_bindgen::generate!({
     path: ["../../wit", "../wit"],
     inline: "
