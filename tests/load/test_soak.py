@@ -188,6 +188,6 @@ def test_no_page_is_wrong_no_scan_is_lost_and_the_quota_is_kept(lastpage):
     print(f"store {sum(sizes.values()) / MIB:.1f} MiB: {sizes}")
     assert counts["kills"] and counts["pages"] and counts["scans"] and provider.counts[429]
     assert len(provider.tokens) > len(set(CALLERS.values()))
-    assert latest < ON_ITS_WAY
+    assert latest < ON_ITS_WAY, sorted(provider.within_a_wait)
     # Each of the two SQLite files has a log of some 4 MiB beside it.
     assert sum(sizes.values()) < 16 * MIB + 8000 * counts["pages"] + 30_000 * counts["scans"]

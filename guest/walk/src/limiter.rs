@@ -83,7 +83,8 @@ impl Limiter {
                 took_ms.max((wait_ms / 32).min(LONGEST_GAP_UNASKED_MS)).min(wait_ms).min(LONGEST_GAP_MS);
             self.busy.retain(|(key, _)| *key != SPREAD && *key != party | PARTY);
         }
-        self.held_until_ms = self.held_until_ms.max(now_ms.saturating_add(wait_ms));
+        // The clock is rounded down, so the wait is counted from the next millisecond.
+        self.held_until_ms = self.held_until_ms.max((now_ms + 1).saturating_add(wait_ms));
         is_new
     }
 
@@ -185,6 +186,13 @@ mod tests {
         let held = Limiter::edit("", 9_000_000, &mut |limiter| assert!(limiter.hold(1, 9_000_000, 500, 0)));
         let mut waiter = Waiter::default();
         Limiter::edit(&held, 1000, &mut |limiter| waiter = limiter.next(None, 2, 0, 1000, u64::MAX));
-        assert_eq!(waiter.wait_ms, 500);
+        assert_eq!(waiter.wait_ms, 501);
+    }
+
+    #[test]
+    fn a_hold_lasts_its_whole_time_however_late_in_a_millisecond_it_began() {
+        let mut limiter = Limiter::default();
+        limiter.hold(1, 1000, 2000, 0);
+        assert_eq!(limiter.next(None, 2, 0, 3000, u64::MAX).wait_ms, 1);
     }
 }
