@@ -108,9 +108,13 @@ impl Walk {
         let report = Report::of(parse_result(&driver.drive(run, &mut journal)?)?)?;
         // A failed write has ended the walk as cancelled, and that report is still true.
         if driver.outlet_failure.is_none() {
+            let has_no_news = journal.output.has_only_earlier_records();
             journal.output.finish(report.complete)?;
             if let Some((spool, mut table)) = spool.zip(table) {
-                spool.convert(&engine, &engine.log, &mut table)?;
+                match has_no_news {
+                    true => spool.restore(&engine, &mut table)?,
+                    false => spool.convert(&engine, &engine.log, &mut table)?,
+                }
                 table.finish(report.complete)?;
             }
         }

@@ -35,7 +35,7 @@ impl Spool {
             (Format::Jsonl, _) => None,
             (Format::Csv, None) => Some(Self::Temporary(NamedTempFile::new()?.into_temp_path())),
             (Format::Csv, Some(checkpoint)) => {
-                Some(Self::BesideCheckpoint(files::beside(checkpoint, ".jsonl")))
+                Some(Self::BesideCheckpoint(files::beside(checkpoint, ".spool")))
             }
         })
     }
@@ -45,6 +45,19 @@ impl Spool {
             Self::Temporary(path) => path,
             Self::BesideCheckpoint(path) => path,
         }
+    }
+
+    /// As `convert`, for records that an earlier run fetched. If the file is not their table, it may be
+    /// newer than they are, so what it holds is set aside.
+    pub fn restore(&self, engine: &Engine, table: &mut Output) -> Result<()> {
+        let scratch = NamedTempFile::new()?.into_temp_path();
+        let mut expected = Output::open(Some(&scratch), &engine.log)?;
+        self.convert(engine, &engine.log, &mut expected)?;
+        if table.resume_if_it_holds(expected.extent) {
+            return Ok(());
+        }
+        table.cut(true)?;
+        self.convert(engine, &engine.log, table)
     }
 
     pub fn convert(&self, engine: &Engine, log: &Log, output: &mut Output) -> Result<()> {

@@ -46,10 +46,16 @@ pub fn open_output(path: &Path) -> Result<File> {
     Ok(file)
 }
 
-/// Locks a file from `open_output`, and says whether another writer has it. Some file systems have no
-/// locks. On Windows a lock would keep out our own readers, and opening the file has done the same job.
-pub fn has_another_writer(file: &File) -> bool {
-    cfg!(not(windows)) && matches!(file.try_lock(), Err(TryLockError::WouldBlock))
+/// As `open_output`, for a file that must have one writer. The lock also catches one file under two
+/// names in one command. Some file systems have no locks. On Windows a lock would keep out our own
+/// readers, and opening the file has done the same job.
+pub fn open_alone(path: &Path) -> Result<File> {
+    let file = open_output(path)?;
+    let can_be_locked = cfg!(not(windows)) && file.metadata().is_ok_and(|it| it.is_file());
+    if can_be_locked && matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+        return Err(unusable(path, "another run is writing this file, or it is named for two purposes."));
+    }
+    Ok(file)
 }
 
 /// Writing then goes on at the new end. A device or a pipe has nothing to cut.

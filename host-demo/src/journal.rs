@@ -86,7 +86,9 @@ impl Journal {
         if !output.is_regular() {
             return Err(unusable(out_path, "with a checkpoint, --out must be a regular file."));
         }
-        output.extent = extent;
+        if !items.is_empty() {
+            output.resume(extent);
+        }
         Ok(Self { file: Some(file), output, items, untrimmed: Some(whole) })
     }
 }

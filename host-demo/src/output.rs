@@ -1,7 +1,7 @@
 //! Where records go: stdout, or a file that has one writer and is checked before a verdict is given of it.
 
 use crate::driver::Outlet;
-use crate::files::{self, unusable};
+use crate::files;
 use crate::log::Log;
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
@@ -41,6 +41,7 @@ pub struct Output {
     /// A device or a pipe has nothing to lock, cut or check.
     is_regular: bool,
     pub extent: Extent,
+    is_resumed: bool,
     /// The file has not been touched yet.
     is_as_found: bool,
     log: Log,
@@ -49,14 +50,28 @@ pub struct Output {
 impl Output {
     /// Leaves the file as it is until there is something to write.
     pub fn open(path: Option<&Path>, log: &Log) -> Result<Self> {
-        let file = path.map(|path| anyhow::Ok((files::open_output(path)?, path.to_owned()))).transpose()?;
-        let regular = file.as_ref().filter(|(file, _)| file.metadata().is_ok_and(|it| it.is_file()));
-        // Where there are no locks, the check at the end still holds.
-        if let Some((_, path)) = regular.filter(|(file, _)| files::has_another_writer(file)) {
-            return Err(unusable(path, "another run is writing this file."));
-        }
-        let is_regular = regular.is_some();
-        Ok(Self { file, is_regular, extent: Extent::default(), is_as_found: true, log: log.clone() })
+        let file = path.map(|path| anyhow::Ok((files::open_alone(path)?, path.to_owned()))).transpose()?;
+        let is_regular = file.as_ref().is_some_and(|(file, _)| file.metadata().is_ok_and(|it| it.is_file()));
+        let (extent, log) = (Extent::default(), log.clone());
+        Ok(Self { file, is_regular, extent, is_resumed: false, is_as_found: true, log })
+    }
+
+    /// Goes on from what a checkpoint counts.
+    pub fn resume(&mut self, extent: Extent) {
+        (self.extent, self.is_resumed) = (extent, true);
+    }
+
+    /// A checkpoint's walk has got no record in this run.
+    pub fn has_only_earlier_records(&self) -> bool {
+        self.is_resumed && self.is_as_found
+    }
+
+    /// Whether the file begins with these bytes. If so, it goes on from them.
+    pub fn resume_if_it_holds(&mut self, extent: Extent) -> bool {
+        let regular = self.file.as_ref().filter(|_| self.is_regular);
+        let found = regular.and_then(|(_, path)| Extent::of(path, extent.bytes).ok());
+        self.resume(found.filter(|found| *found == extent).unwrap_or_default());
+        found == Some(extent)
     }
 
     pub fn is_regular(&self) -> bool {
@@ -64,7 +79,7 @@ impl Output {
     }
 
     pub fn write(&mut self, text: &str) -> Result<()> {
-        self.cut()?;
+        self.cut(self.extent.bytes > 0)?;
         match &mut self.file {
             Some((file, _)) => file.write_all(text.as_bytes()),
             None => {
@@ -82,15 +97,15 @@ impl Output {
         self.file.iter().try_for_each(|(file, _)| file.sync_data()).context("writing the records")
     }
 
-    /// Makes the file end where our records do.
-    fn cut(&mut self) -> Result<()> {
+    /// Makes the file end where our records do. The rest is lost, unless it is to be kept.
+    pub fn cut(&mut self, keeps_the_rest: bool) -> Result<()> {
         let Some((file, path)) = self.file.as_ref().filter(|_| self.is_regular) else { return Ok(()) };
         let (length, ours) = (file.metadata()?.len(), self.extent.bytes);
         if !std::mem::take(&mut self.is_as_found) {
             ensure!(length == ours, meddled(path));
         } else if length > ours {
             // This is a page that a crash left unaccounted for, or else somebody's own lines.
-            if ours > 0 {
+            if keeps_the_rest {
                 let (mut rest, kept) = (File::open(path)?, files::beside(path, ".cut"));
                 rest.seek(SeekFrom::Start(ours))?;
                 io::copy(&mut rest, &mut files::open_output(&kept)?)?;
@@ -107,7 +122,8 @@ impl Output {
     /// Fails unless the file holds exactly our records. With none, only a complete walk replaces it.
     pub fn finish(&mut self, is_complete: bool) -> Result<()> {
         if is_complete || self.extent.bytes > 0 {
-            self.cut()?;
+            // The file may be newer than the checkpoint, even if that counts no record.
+            self.cut(self.is_resumed)?;
             if let Some((_, path)) = self.file.as_ref().filter(|_| self.is_regular) {
                 ensure!(Extent::of(path, u64::MAX).ok() == Some(self.extent), meddled(path));
             }

@@ -70,7 +70,7 @@ pub struct ReportFile(Option<File>);
 impl ReportFile {
     /// Empties the file at once, so that a run that dies leaves no earlier verdict behind.
     pub fn create(path: Option<&Path>) -> Result<Self> {
-        let file = path.map(files::open_output).transpose()?;
+        let file = path.map(files::open_alone).transpose()?;
         file.iter().try_for_each(|file| files::truncate(file, 0))?;
         Ok(Self(file))
     }

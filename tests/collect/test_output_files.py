@@ -77,3 +77,40 @@ def test_a_rerun_keeps_appended_lines_and_says_how_old_its_verdict_is(lastpage, 
     assert (done.code, written(lastpage)) == (0, things(5))
     assert "moved to out.cut" in done.stderr and f"walk ended at {ended}" in done.stderr
     assert (lastpage.folder / "out.cut").read_text() == "my note\n"
+
+
+@pytest.mark.parametrize("table", [[], things(5)], ids=["empty", "five"])
+@pytest.mark.parametrize("form", ["jsonl", "csv"])
+def test_an_old_checkpoint_loses_nothing_of_a_newer_file(lastpage, serve, table, form):
+    keys, flags = source(serve(cursor_pages(table))), [*FILES["resumable"], "--format", form]
+    out, cut = lastpage.folder / "out", lastpage.folder / "out.cut"
+    assert [lastpage.collect(keys, *flags).code for _ in range(2)] == [0, 0] and not cut.exists()
+    old = out.read_bytes()
+    out.write_text("newer\n")
+    done = lastpage.collect(keys, *flags)
+    if table and form == "jsonl":
+        assert (done.code, out.read_text()) == (2, "newer\n")
+    else:
+        assert (done.code, out.read_bytes(), cut.read_text()) == (0, old, "newer\n")
+
+
+def test_a_table_is_kept_from_a_resumed_walk_that_has_no_record(lastpage, serve):
+    keys, out = source(serve(lambda _: Answer("Who?", 401))), lastpage.folder / "out"
+    out.write_text("id\n0\n")
+    for _ in range(2):
+        assert lastpage.collect(keys, *FILES["resumable"], "--format", "csv").code == 3
+        assert out.read_text() == "id\n0\n"
+
+
+@pytest.mark.parametrize("link", ["hard", "to nothing yet", "of the folder"])
+def test_the_report_cannot_be_the_output_under_another_name(lastpage, serve, link):
+    out, other, earlier = lastpage.folder / "out", lastpage.folder / "other", ""
+    if link == "hard":
+        out.write_text(earlier := "{}\n")
+        other.hardlink_to(out)
+    else:
+        other.symlink_to(out if link == "to nothing yet" else lastpage.folder)
+    report = "other/out" if link == "of the folder" else "other"
+    path = lastpage.source(source(serve(cursor_pages(things(5)))))
+    done = lastpage.run("collect", path, "--out", "out", "--report", report)
+    assert (done.returncode, out.read_text()) == (2, earlier) and "two purposes" in done.stderr

@@ -44,6 +44,17 @@ test("resuming drops what a crash left half written", async (t) => {
   }
 });
 
+test("an old checkpoint of an empty list sets a newer file aside", async (t) => {
+  const home = folder(t);
+  const [out, checkpoint] = [join(home, "out"), join(home, "checkpoint")];
+  const keys = { name: "none", records: "data", paging: { style: "none" } };
+  const source = Source.fromFunction(keys, () => ({ data: [] }), { env: { LASTPAGE_HOME: home } });
+  await collectToFile(source, out, { checkpoint });
+  writeFileSync(out, "newer\n");
+  assert.equal((await collectToFile(source, out, { checkpoint, ...quiet })).complete, true);
+  assert.deepEqual([readFileSync(out, "utf8"), readFileSync(`${out}.cut`, "utf8")], ["", "newer\n"]);
+});
+
 test("a checkpoint that does not fit is refused, and no file changes", async (t) => {
   const { out, checkpoint, resume } = await interrupted(t);
   const read = () => [out, checkpoint].map((path) => readFileSync(path, "utf8"));

@@ -67,3 +67,12 @@ def test_a_file_is_kept_from_a_walk_that_fetched_nothing_and_so_are_appended_lin
     files["out"].write_text(files["out"].read_text() + "my note\n")
     assert collect(keys, **files).finish() and lines(files["out"]) == things(5)
     assert (tmp_path / "out.cut").read_text() == "my note\n"
+
+
+def test_an_old_checkpoint_of_an_empty_list_sets_a_newer_file_aside(serve, tmp_path):
+    keys = Source.from_dict(source(serve(cursor_pages([]))))
+    files = {"out": tmp_path / "out", "checkpoint": tmp_path / "saved"}
+    assert collect(keys, **files).finish()
+    files["out"].write_text("newer\n")
+    assert collect(keys, **files).finish() and files["out"].read_text() == ""
+    assert (tmp_path / "out.cut").read_text() == "newer\n"

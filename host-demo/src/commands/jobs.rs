@@ -249,8 +249,10 @@ fn result(store: &JobStore, log: &Log, id: &str, out: Option<&Path>, report: Opt
     let mut job = store.get(id)?;
     // An earlier verdict must not pass for this job's.
     report.filter(|path| path.is_file()).map(|path| ReportFile::create(Some(path))).transpose()?;
-    if job.has_ended() {
-        let (mut output, mut written) = (Output::open(out, log)?, Ok(()));
+    // It stays locked until the report is written, so that the two cannot be one file.
+    let mut output = job.has_ended().then(|| Output::open(out, log)).transpose()?;
+    if let Some(output) = &mut output {
+        let mut written = Ok(());
         job = store.read_out(&job.id, |records| {
             written = if records.is_empty() { Ok(()) } else { output.write(records) };
             written.is_ok()

@@ -64,7 +64,9 @@ export class Journal implements Store {
         `${outPath} is not the output that it wrote. Name that file, or remove the checkpoint to start again.`,
       );
     }
-    return (this.#output = await Output.open(outPath, extent, log));
+    this.#output = await Output.open(outPath, extent, log);
+    this.#output.isResumed = this.#items.size > 0;
+    return this.#output;
   }
 
   get(key: string): string | undefined {

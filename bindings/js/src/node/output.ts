@@ -27,6 +27,8 @@ export async function beginsWith(path: string, extent: Extent): Promise<boolean>
 /** Leaves the file as it is until there is something to write. */
 export class Output {
   #isAsFound = true;
+  /** It goes on from a checkpoint. */
+  isResumed = false;
 
   private constructor(
     readonly file: FileHandle,
@@ -48,7 +50,7 @@ export class Output {
   }
 
   async write(records: string): Promise<void> {
-    await this.#cut();
+    await this.#cut(this.extent.bytes > 0);
     const bytes = Buffer.from(records);
     await this.file.appendFile(bytes);
     this.extent = { bytes: this.extent.bytes + bytes.length, crc32: crc32(bytes, this.extent.crc32) };
@@ -57,18 +59,19 @@ export class Output {
   /** Fails unless the file holds exactly our records. With none, only a complete walk replaces it. */
   async finish(isComplete: boolean): Promise<void> {
     if (!this.isRegular || !(isComplete || this.extent.bytes > 0)) return;
-    await this.#cut();
+    // The file may be newer than the checkpoint, even if that counts no record.
+    await this.#cut(this.isResumed);
     const size = statSync(this.path, { throwIfNoEntry: false })?.size;
     if (size !== this.extent.bytes || !(await beginsWith(this.path, this.extent))) throw this.#meddled();
   }
 
   /** Makes the file end where our records do. */
-  async #cut(): Promise<void> {
+  async #cut(keepsTheRest: boolean): Promise<void> {
     const [{ size }, ours, wasAsFound] = [await this.file.stat(), this.extent.bytes, this.#isAsFound];
     this.#isAsFound = false;
     if (size === ours || !this.isRegular) return;
     if (!wasAsFound || size < ours) throw this.#meddled();
-    if (ours > 0) {
+    if (keepsTheRest) {
       // This is a page that a crash left unaccounted for, or else somebody's own lines.
       const kept = `${this.path}.cut`;
       await pipeline(createReadStream(this.path, { start: ours }), createWriteStream(kept, { flags: "a" }));

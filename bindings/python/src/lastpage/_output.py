@@ -46,9 +46,10 @@ def is_locked_by_another(file: BinaryIO) -> bool:
 class Output:
     """Leaves the file as it is until there is something to write."""
 
-    def __init__(self, file: BinaryIO, path: Path, extent: Extent) -> None:
+    def __init__(self, file: BinaryIO, path: Path, extent: Extent, *, is_resumed: bool) -> None:
         self._file = file
         self._path = path
+        self._is_resumed = is_resumed
         self._is_as_found = True
         # A device or a pipe has nothing to lock, cut or check.
         self._is_regular = path.is_file()
@@ -57,7 +58,7 @@ class Output:
             raise LastpageError("bad_file", f"{path}: another run is writing this file.")
 
     def write(self, content: bytes, *, sync: bool) -> None:
-        self._cut()
+        self._cut(keeps_the_rest=self._extent.length > 0)
         self._file.write(content)
         self._file.flush()
         if sync:
@@ -67,12 +68,13 @@ class Output:
     def finish(self, is_complete: bool) -> None:
         """Fails unless the file holds exactly our records. With none, only a complete walk replaces it."""
         if self._is_regular and (is_complete or self._extent.length):
-            self._cut()
+            # The file may be newer than the checkpoint, even if that counts no record.
+            self._cut(keeps_the_rest=self._is_resumed)
             is_whole = self._path.is_file() and self._path.stat().st_size == self._extent.length
             if not (is_whole and self._extent.begins(self._path)):
                 raise self._meddled()
 
-    def _cut(self) -> None:
+    def _cut(self, *, keeps_the_rest: bool) -> None:
         """Makes the file end where our records do."""
         length, ours = os.fstat(self._file.fileno()).st_size, self._extent.length
         was_as_found, self._is_as_found = self._is_as_found, False
@@ -80,7 +82,7 @@ class Output:
             return
         if not was_as_found or length < ours:
             raise self._meddled()
-        if ours:
+        if keeps_the_rest:
             # This is a page that a crash left unaccounted for, or else somebody's own lines.
             with self._path.open("rb") as rest, open(f"{self._path}.cut", "ab") as kept:
                 rest.seek(ours)
