@@ -35,8 +35,8 @@ class Journal:
                     self._read(file, checkpoint)
                 if out:
                     self._require_same_output(out, checkpoint)
-                    file = files.enter_context(open(out, "ab"))
-                    self._out = Output(file, out, self._extent, is_resumed=bool(self._items))
+                    records = files.enter_context(open(out, "ab"))
+                    self._out = Output(records, out, self._extent, is_resumed=bool(self._items))
             except OSError as error:
                 raise LastpageError("bad_file", f"{error.filename}: {error.strerror}") from error
             self.close = files.pop_all().close
