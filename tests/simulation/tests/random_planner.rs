@@ -94,5 +94,6 @@ fn no_order_of_requests_makes_a_false_complete() {
         (outcome, verdict)
     });
     println!("{complete} of {all} were complete");
-    assert!(all < 100 || complete * 5 > all, "the test proves little if hardly any walk is complete");
+    let is_one_seed = all as usize == 1 + rare.len();
+    assert!(is_one_seed || complete * 5 > all, "the test proves little if hardly any walk is complete");
 }
