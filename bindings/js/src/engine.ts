@@ -44,10 +44,14 @@ const withPromising = Object.create(WebAssembly, {
 }) as typeof WebAssembly;
 const settings = "promising" in WebAssembly ? {} : { shim: { globals: { WebAssembly: withPromising } } };
 
+/** Empty where there is no `process`, as in a browser. */
+export function processEnvironment(): Record<string, string | undefined> {
+  return (globalThis as { process?: { env: Record<string, string | undefined> } }).process?.env ?? {};
+}
+
 /** The command has the same default, and reads the same variable. */
 function mostMebibytes(): number {
-  const { process } = globalThis as { process?: { env: Record<string, string | undefined> } };
-  const given = process?.env.LASTPAGE_MAX_MEMORY || "3072";
+  const given = processEnvironment().LASTPAGE_MAX_MEMORY || "3072";
   if (/^\d{1,9}$/.test(given)) return Number(given);
   throw new LastpageError("bad_options", "LASTPAGE_MAX_MEMORY must be a whole number of MiB.");
 }

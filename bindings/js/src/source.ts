@@ -1,6 +1,6 @@
 import type { Credential, Environment } from "./credential.js";
 import type { Host } from "./driver.js";
-import { toOptions, withEngine } from "./engine.js";
+import { processEnvironment, toOptions, withEngine } from "./engine.js";
 import { LastpageError } from "./error.js";
 import { Client } from "./http/client.js";
 import { Keeper } from "./http/gate.js";
@@ -85,9 +85,7 @@ export class Source {
 
   /** @internal */
   get env(): Environment {
-    return (this.#options.env ??
-      (globalThis as { process?: { env: object } }).process?.env ??
-      {}) as Environment;
+    return (this.#options.env ?? processEnvironment()) as Environment;
   }
 
   /** @internal The switches are read for each run, so that one takes effect without a restart. */
