@@ -5,6 +5,7 @@
 mod api;
 mod checkpoints;
 mod cursors;
+#[path = "../../tests/simulation/src/folder.rs"]
 mod folder;
 mod forge;
 mod gate;

@@ -2,12 +2,12 @@
 //! character that picks a file, one that picks its line, and an edit (see `forge::edit`). After a form
 //! feed come the API's replies (see `Replies`), as CSV, lines or events. Without them the API is honest.
 
-use crate::folder::{Folder, SUMS, read};
-use crate::host::{Host, KEY, ORIGIN, assert_json};
+use crate::folder::{Folder, SUMS};
+use crate::host::{Host, KEY, ORIGIN, Surroundings, assert_json};
 use crate::replies::Replies;
 use crate::{api, forge};
 use lastpage_guest::format::csv::Rows;
-use lastpage_guest::{Request, Response, collect, diff, replay, to_csv};
+use lastpage_guest::{Error, Event, Platform, Request, Response, Run, Step, collect, diff, replay, to_csv};
 use serde_json::{Value, json};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -74,6 +74,27 @@ fn write(source: &str, most_pages: u8, api: impl FnMut(&Request) -> Response) ->
     assert_eq!(replayed["complete"], report["complete"], "{report} replays as {replayed}");
     assert_eq!(host.receipt.0.get(RECORDS).map_or(0, |text| text.lines().count()), host.records.len());
     host.receipt
+}
+
+/// The result of an operation that may only read `folders`, and all that it emits.
+fn read(
+    operation: fn(Box<dyn Platform>, &str) -> Result<Run, Error>,
+    folders: &[(&str, &Folder)],
+) -> (Value, String) {
+    let mut run = operation(Box::<Surroundings>::default(), "{}").expect("valid options");
+    let (mut event, mut emitted) = (Event::Proceed, String::new());
+    loop {
+        match run.advance(std::mem::replace(&mut event, Event::Proceed)) {
+            Step::Load(key) => {
+                let (name, key) = key.split_once('/').expect("a folder");
+                event = folders.iter().find(|(it, _)| *it == name).expect("a given folder").1.load(key);
+            }
+            Step::Emit(text) => emitted += &text,
+            Step::Log(_) => {}
+            Step::Done(result) => return (serde_json::from_str(&result).unwrap_or_default(), emitted),
+            other => panic!("reading a receipt takes the step {other:?}"),
+        }
+    }
 }
 
 fn alter(receipt: &mut Folder, edit: &str) {

@@ -1,8 +1,6 @@
-//! Folders in memory, for the operations that read a receipt's files.
+//! A receipt's folder in memory. The fuzz targets use this file too.
 
-use crate::host::Surroundings;
-use lastpage_guest::{Error, Event, Platform, Run, Step};
-use serde_json::Value;
+use lastpage_guest::Event;
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -30,26 +28,5 @@ impl Folder {
     pub fn renew_checksums(&mut self) {
         let sums = self.0.iter().map(|(name, text)| format!("{}  {name}\n", hash(text))).collect();
         self.0.insert(SUMS.into(), sums);
-    }
-}
-
-/// The result of an operation that may only read `folders`, and all that it emits.
-pub fn read(
-    operation: fn(Box<dyn Platform>, &str) -> Result<Run, Error>,
-    folders: &[(&str, &Folder)],
-) -> (Value, String) {
-    let mut run = operation(Box::<Surroundings>::default(), "{}").expect("valid options");
-    let (mut event, mut emitted) = (Event::Proceed, String::new());
-    loop {
-        match run.advance(std::mem::replace(&mut event, Event::Proceed)) {
-            Step::Load(key) => {
-                let (name, key) = key.split_once('/').expect("a folder");
-                event = folders.iter().find(|(it, _)| *it == name).expect("a given folder").1.load(key);
-            }
-            Step::Emit(text) => emitted += &text,
-            Step::Log(_) => {}
-            Step::Done(result) => return (serde_json::from_str(&result).unwrap_or_default(), emitted),
-            other => panic!("reading a receipt takes the step {other:?}"),
-        }
     }
 }

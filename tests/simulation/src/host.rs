@@ -1,7 +1,7 @@
 //! Drives the engine against a simulated API, on a simulated clock.
 
 use crate::api::Api;
-use crate::receipt::Receipt;
+use crate::folder::Folder;
 use crate::scenario::Scenario;
 use fastrand::Rng;
 use lastpage_guest::{Event, Platform, Step};
@@ -110,7 +110,7 @@ pub fn walk(component: &dyn Component, scenario: &Scenario, interruptions: Inter
 
 /// As `walk`, and leaves the last run's receipt in `receipt`.
 pub fn walk_into(
-    mut receipt: Option<&mut Receipt>,
+    mut receipt: Option<&mut Folder>,
     component: &dyn Component,
     scenario: &Scenario,
     interruptions: Interruptions,

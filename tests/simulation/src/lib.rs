@@ -6,6 +6,7 @@
 pub mod api;
 pub mod at_once;
 pub mod flaws;
+pub mod folder;
 pub mod host;
 mod list;
 pub mod oracle;

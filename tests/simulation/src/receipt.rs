@@ -1,24 +1,13 @@
-//! A receipt's folder in memory, and the check that each simulated walk's receipt replays.
+//! Keeps a walk's receipt in memory, and checks that each simulated walk's receipt replays.
 
 use crate::check_all;
+use crate::folder::{Folder, SUMS};
 use crate::host::{Component, Interruptions, walk_into};
 use crate::scenario::Scenario;
 use lastpage_guest::{Event, Step};
 use serde_json::Value;
-use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
-#[derive(Clone, Default)]
-pub struct Receipt(pub BTreeMap<String, String>);
-
-/// The engine only compares these, so any hash will do.
-fn hash(text: &str) -> String {
-    let mut hasher = DefaultHasher::new();
-    text.hash(&mut hasher);
-    format!("{:x}", hasher.finish())
-}
-
-impl Receipt {
+impl Folder {
     /// None for a step that is not about the folder.
     pub fn answer(&mut self, step: &Step) -> Option<Event> {
         match step {
@@ -26,21 +15,14 @@ impl Receipt {
                 *self.0.entry(item.key.strip_prefix("receipt/")?.into()).or_default() += &item.value;
                 Some(Event::Proceed)
             }
-            Step::Load(key) => {
-                let words: Vec<_> = key.strip_prefix("receipt/")?.split('/').collect();
-                let text = &self.0[words[0]];
-                Some(Event::Loaded(Some(
-                    words[1].parse().map_or_else(|_| hash(text), |at: usize| text[at..].into()),
-                )))
-            }
+            Step::Load(key) => Some(self.load(key.strip_prefix("receipt/")?)),
             _ => None,
         }
     }
 
     /// The report or the error, once the checksums have been made afresh.
     pub fn replay(&mut self, component: &dyn Component) -> Value {
-        let sums = self.0.iter().map(|(name, text)| format!("{}  {name}\n", hash(text))).collect();
-        self.0.insert("SHA256SUMS".into(), sums);
+        self.renew_checksums();
         let (mut run, mut event) = (component.replay(), Event::Proceed);
         loop {
             event = match run.advance(event) {
@@ -63,10 +45,9 @@ pub fn check(component: &dyn Component, seeds: std::ops::Range<u64>) {
     check_all(scenarios.flat_map(also_at_once), |scenario| {
         let interruptions =
             if scenario.seed % 3 == 0 { Interruptions::Anywhere } else { Interruptions::None };
-        let mut receipt = Receipt::default();
+        let mut receipt = Folder::default();
         let outcome = walk_into(Some(&mut receipt), component, scenario, interruptions);
-        let replayed =
-            if receipt.0.contains_key("SHA256SUMS") { receipt.replay(component) } else { Value::Null };
+        let replayed = if receipt.0.contains_key(SUMS) { receipt.replay(component) } else { Value::Null };
         let verdict = match replayed == outcome.report {
             false => Err(format!("{} was replayed as {replayed}", outcome.report)),
             true if receipt.lines("records.jsonl") != outcome.records => Err("the records differ".into()),

@@ -1,7 +1,8 @@
 //! Receipts of simulated walks, as they were written and after somebody has tampered with them.
 
+use lastpage_simulation::folder::Folder;
 use lastpage_simulation::host::{Interruptions, Native, walk_into};
-use lastpage_simulation::receipt::{self, Receipt};
+use lastpage_simulation::receipt;
 use lastpage_simulation::scenario::{Churn, Faults, Scenario};
 use lastpage_simulation::seeds;
 use serde_json::{Value, json};
@@ -13,18 +14,18 @@ fn every_receipt_replays_to_the_same_report_and_records() {
     receipt::check(&Native, seeds(1000, 1));
 }
 
-fn write(receipt: &mut Receipt, file: &str, lines: &[Value]) {
+fn write(receipt: &mut Folder, file: &str, lines: &[Value]) {
     receipt.0.insert(file.into(), lines.iter().map(|line| format!("{line}\n")).collect());
 }
 
-fn edit(receipt: &mut Receipt, file: &str, change: impl FnOnce(&mut Value)) {
+fn edit(receipt: &mut Folder, file: &str, change: impl FnOnce(&mut Value)) {
     let mut value = serde_json::from_str(&receipt.0[file]).unwrap();
     change(&mut value);
     write(receipt, file, &[value]);
 }
 
 /// Takes an exchange out with its step and the records `lost`, and makes every count agree.
-fn forge(original: &Receipt, at: usize, lost: &[usize]) -> Receipt {
+fn forge(original: &Folder, at: usize, lost: &[usize]) -> Folder {
     let (mut receipt, mut exchanges, mut steps) =
         (original.clone(), original.lines(EXCHANGES), original.lines("steps.jsonl"));
     exchanges.remove(at);
@@ -51,7 +52,7 @@ fn removing_or_altering_an_exchange_that_the_proof_needs_is_caught() {
     let (mut forgeries, mut judged) = (0, 0);
     let is_calm = |scenario: &Scenario| scenario.churn == Churn::Quiet && scenario.faults == Faults::None;
     for scenario in seeds(1000, 1).map(Scenario::new).filter(is_calm) {
-        let mut original = Receipt::default();
+        let mut original = Folder::default();
         let outcome = walk_into(Some(&mut original), &Native, &scenario, Interruptions::None);
         let exchanges = original.lines(EXCHANGES);
         if outcome.report["complete"] != true || exchanges.len() > 30 {
